@@ -1,0 +1,1 @@
+"""CP-Gen for Isaac Lab: from one demonstration, many over new object poses and shapes."""

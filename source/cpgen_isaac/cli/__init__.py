@@ -1,0 +1,1 @@
+"""The cpgen command: one module per subcommand, each importing its work lazily."""

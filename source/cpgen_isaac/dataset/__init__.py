@@ -1,0 +1,1 @@
+"""The HDF5 dataset: writing shards, merging, reading and summarising."""

@@ -1,0 +1,1 @@
+"""Poses, convex parts, shape transforms and object models."""

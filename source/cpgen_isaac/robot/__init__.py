@@ -1,0 +1,1 @@
+"""The Panda and its cell."""

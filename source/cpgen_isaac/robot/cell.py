@@ -1,0 +1,108 @@
+"""The cell: the user's set-up around the arm. Positions are in the robot's base frame unless a field says otherwise."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.geometry.part import Colour, Part, box
+from cpgen_isaac.robot import panda
+from cpgen_isaac.schema import Schema, Vector
+
+Size = tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+
+
+def _unit(quaternion: tuple[float, ...]) -> tuple[float, ...]:
+    if abs(np.linalg.norm(quaternion) - 1) > 0.01:
+        raise ValueError("an orientation is an xyzw quaternion of length 1")
+    return quaternion
+
+
+class Placed(Schema):
+    """Something with a position and an xyzw orientation."""
+
+    position: Vector
+    orientation: Annotated[tuple[float, float, float, float], AfterValidator(_unit)] = (0.0, 0.0, 0.0, 1.0)
+
+    @property
+    def pose(self) -> np.ndarray:
+        return np.array([*self.position, *(self.orientation / np.linalg.norm(self.orientation))])
+
+
+class Box(Placed):
+    """A box of full extents `size`, placed by its centre."""
+
+    size: Size
+    colour: Colour = (0.35, 0.35, 0.38)
+
+    @property
+    def part(self) -> Part:
+        return box(self.size, colour=self.colour).mapped(lambda points: pose.apply(self.pose, points))
+
+
+class Table(Placed):
+    """Placed by the centre of its top, which is the frame that tasks draw poses in."""
+
+    size: Size = (0.8, 0.8, 0.05)
+    friction: NonNegativeFloat = 1.0
+    colour: Colour = (0.80, 0.74, 0.64)
+
+    @property
+    def part(self) -> Part:
+        slab = box(self.size, at=(0, 0, -self.size[2] / 2), colour=self.colour)
+        return slab.mapped(lambda points: pose.apply(self.pose, points))
+
+
+class Camera(Placed):
+    """A pinhole that looks along its +z, with +x to the right of the image and +y down."""
+
+    vertical_fov: Annotated[float, Field(gt=0, lt=180)]  # Degrees.
+    height: Annotated[int, Field(gt=0, le=2048)] = 84
+    width: Annotated[int, Field(gt=0, le=2048)] = 84
+
+
+class Cameras(Schema):
+    front: Camera
+    wrist: Camera  # In the hand's frame.
+
+
+class Gripper(Schema):
+    tool_offset: PositiveFloat = 0.1034  # From the hand's origin to the tool frame, along the hand's z.
+    fingers: Annotated[tuple[Box, ...], Field(min_length=1)] | None = None  # The left finger, in its own frame.
+    friction: NonNegativeFloat = 2.0
+    force: Annotated[float, Field(gt=0, le=70)] = 20.0  # N, of each finger.
+    speed: Annotated[float, Field(ge=0.01, le=0.2)] = 0.08  # m/s, of each finger.
+    delay: Annotated[float, Field(ge=0, le=2)] = 0.0  # s, from a command until the fingers move.
+
+
+class Cell(Schema):
+    table: Table
+    cameras: Cameras
+    home: tuple[float, float, float, float, float, float, float]
+    gripper: Gripper = Gripper()
+    hand_attachments: tuple[Box, ...] = ()  # In the hand's frame.
+    obstacles: tuple[Box, ...] = ()
+    tracking_lag: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # s, the time constant with which the arm follows.
+
+    @model_validator(mode="after")
+    def _home_within_limits(self) -> Self:
+        for joint, (angle, low, high) in enumerate(zip(self.home, panda.LOWER, panda.UPPER, strict=True), 1):
+            if not low < angle < high:
+                raise ValueError(f"home: joint {joint} is at {angle}, outside its range of {low} to {high} rad")
+        return self
+
+    @property
+    def fixtures(self) -> dict[str, ObjectModel]:
+        """What never moves, with its parts in the base frame."""
+        parts = {"table": self.table.part} | {f"obstacle_{i}": item.part for i, item in enumerate(self.obstacles)}
+        return {name: ObjectModel((part,), friction=self.table.friction, fixed=True) for name, part in parts.items()}
+
+    def link_parts(self, link: str) -> tuple[Part, ...]:
+        """The collision parts of one of `panda.LINKS` as fitted in this cell, in that link's frame."""
+        if link in panda.FINGER_LINKS and self.gripper.fingers:
+            turn = pose.make(rotation=(0, 0, np.pi * panda.FINGER_LINKS.index(link)))
+            return tuple(item.part.mapped(lambda points: pose.apply(turn, points)) for item in self.gripper.fingers)
+        attachments = self.hand_attachments if link == panda.HAND_LINK else ()
+        return (*panda.LINKS[link].collision_parts, *(item.part for item in attachments))

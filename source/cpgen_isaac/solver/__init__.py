@@ -1,0 +1,1 @@
+"""The keypoint solver (Eq. 2)."""

@@ -1,0 +1,1 @@
+"""What a task is: objects, distributions and success."""
