@@ -1,0 +1,108 @@
+"""The collision world: the robot, and every environment's own bodies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import torch
+import warp as wp
+from torch import Tensor
+
+from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.planning import arm
+from cpgen_isaac.planning.collision import FREE, SELF, Scene, hit, move_is_free
+from cpgen_isaac.planning.solids import as_array, pack
+from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.device import launch
+from cpgen_isaac.robot.kinematics import Joints
+
+__all__ = ["FREE", "MAX_BODIES", "SELF", "Situations", "World"]
+
+wp.set_module_options({"enable_backward": False})
+
+MAX_BODIES = 31  # One bit each in an int32.
+
+
+@dataclass(frozen=True)
+class Situations:
+    """R rows, each saying where one environment's bodies are and what the gripper does. Poses are in the base frame."""
+
+    env: Tensor  # (R,) int32: which environment's geometry.
+    T_base_body: Tensor  # (R, bodies, 7)
+    finger: Tensor  # (R,): each finger's joint position.
+    held: Tensor  # (R,) int32: the body that moves with the tool, or -1. It may touch the hand, the fingers and wrist.
+    T_tool_held: Tensor  # (R, 7)
+    margin: Tensor  # (R,): the clearance wanted from bodies, in m. A negative one allows that much overlap.
+    finger_touches: Tensor  # (R,) int32: a bit for each body that the fingers may touch.
+    load_touches: Tensor  # (R,) int32: a bit for each body that the held one may touch.
+
+    def __len__(self) -> int:
+        return len(self.env)
+
+    def __getitem__(self, rows: Any) -> "Situations":
+        """The rows that a slice, a mask or a list of indices selects."""
+        return Situations(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@wp.kernel
+def _hits(scene: Scene, q: wp.array2d[Joints], found: wp.array2d[int]) -> None:
+    row, step = wp.tid()
+    found[row, step] = hit(scene, row, q[row, step])
+
+
+@wp.kernel
+def _moves_free(scene: Scene, waypoints: wp.array2d[Joints], free: wp.array2d[int]) -> None:
+    row, step = wp.tid()
+    free[row, step] = wp.where(move_is_free(scene, row, waypoints[row, step], waypoints[row, step + 1], 0.0), 1, 0)
+
+
+class World:
+    """Checks the robot's convex parts, as `cell` fits them, against those of the bodies. Link 0 is never checked.
+
+    `bodies[env][body]` are convex parts in that body's frame, and `movable` lists the bodies that may be held.
+    """
+
+    def __init__(
+        self, cell: Cell, bodies: Sequence[Sequence[Sequence[Part]]], device: str, movable: Sequence[int] = ()
+    ) -> None:
+        counts = {len(env) for env in bodies}
+        if len(counts) != 1 or max(counts) > MAX_BODIES:
+            raise ValueError(f"every environment needs the same number of bodies, up to {MAX_BODIES}; got {counts}")
+        self.cell, self.bodies, self.device, self.movable = cell, bodies, device, tuple(movable)
+        links = [cell.link_parts(link) for link in panda.LINKS]
+        self._solids = pack([*links, *(body for env in bodies for body in env)], len(links), device)
+        self._self_pairs = as_array(arm.self_pairs(cell), wp.vec2i, device)
+        self._levers = as_array(arm.levers(cell), Joints, device)
+
+    def hits(self, situations: Situations, q: Tensor) -> Tensor:
+        """For configurations `q` (R, T, 7), int32 (R, T): FREE, SELF or the index of a body that is hit.
+
+        A held body that meets the arm counts as SELF.
+        """
+        found = torch.empty(q.shape[:2], dtype=torch.int32, device=q.device)
+        if found.numel():
+            launch(_hits, tuple(found.shape), self.scene(situations, len(q)), q.contiguous(), found)
+        return found
+
+    def paths_free(self, situations: Situations, waypoints: Tensor) -> Tensor:
+        """Whether each joint polyline of `waypoints` (R, W, 7) is free along its whole length, (R,)."""
+        free = torch.empty_like(waypoints[:, 1:, 0], dtype=torch.int32).contiguous()
+        if free.numel():
+            launch(_moves_free, tuple(free.shape), self.scene(situations, len(free)), waypoints.contiguous(), free)
+        return free.bool().all(1) & (self.hits(situations, waypoints) == FREE).all(1)
+
+    def scene(self, situations: Situations, rows: int) -> Scene:
+        """What a kernel needs to check `rows` rows. Kernels do not check indices, so the shapes are checked here."""
+        expected = (rows, len(self.bodies[0]), 7)
+        if situations.T_base_body.shape != expected:
+            raise ValueError(f"T_base_body has shape {tuple(situations.T_base_body.shape)}, not {expected}")
+        scene = Scene()
+        scene.solids, scene.self_pairs, scene.levers = self._solids, self._self_pairs, self._levers
+        scene.tool_offset = self.cell.gripper.tool_offset
+        for field in fields(situations):
+            values = getattr(situations, field.name)
+            if len(values) != rows:
+                raise ValueError(f"{field.name} has {len(values)} rows, not {rows}")
+            setattr(scene, field.name, wp.from_torch(values.contiguous(), Scene.vars[field.name].type.dtype))
+        return scene
