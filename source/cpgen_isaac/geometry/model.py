@@ -2,42 +2,87 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.geometry.shape import ShapeTransform
+from cpgen_isaac.schema import Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A drawer, lid or lever, jointed to its object. At joint position 0 its frame is the object's."""
+
+    parts: tuple[Part, ...]
+    kind: Literal["slide", "hinge"]
+    axis: Literal["x", "y", "z"]
+    limits: tuple[float, float]
+    pivot: Vector = (0.0, 0.0, 0.0)
+    start: float = 0.0
+    damping: float = 0.0
+    dry_friction: float = 0.0
+
+    def pose_at(self, position: ArrayLike) -> np.ndarray:
+        """`T_object_link` (..., 7) at joint positions (...)."""
+        motion = np.asarray(position)[..., None] * np.eye(3)["xyz".index(self.axis)]
+        if self.kind == "slide":
+            return pose.make(motion)
+        return pose.compose(pose.make(self.pivot, motion), pose.make(np.negative(self.pivot)))
+
+    def stretch(self, shape: ShapeTransform) -> float:
+        """The factor by which `shape` multiplies joint positions: a slide grows with its object, a hinge does not."""
+        return shape.scales["xyz".index(self.axis)] if self.kind == "slide" else 1.0
+
+    def reshaped(self, shape: ShapeTransform) -> "Link":
+        low, high, start = (self.stretch(shape) * position for position in (*self.limits, self.start))
+        parts, pivot = tuple(part.mapped(shape) for part in self.parts), tuple(shape(np.array(self.pivot)))
+        return replace(self, parts=parts, limits=(low, high), start=start, pivot=pivot)
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectModel:
-    """A rigid object made of convex parts. A `fixed` one stays where the reset puts it."""
+    """An object made of convex parts. A `fixed` one stays where the reset puts it.
+
+    `sites` are named points, such as a hole or a tip, in the object's frame.
+    """
 
     parts: tuple[Part, ...]
     density: float = 1000.0
     friction: float = 1.0
     fixed: bool = False
+    links: Mapping[str, Link] = field(default_factory=dict)
+    sites: Mapping[str, Vector] = field(default_factory=dict)
 
     def reshaped(self, shape: ShapeTransform) -> "ObjectModel":
-        return replace(self, parts=tuple(part.mapped(shape) for part in self.parts))
+        return replace(
+            self,
+            parts=tuple(part.mapped(shape) for part in self.parts),
+            links={name: link.reshaped(shape) for name, link in self.links.items()},
+            sites={name: tuple(shape(np.array(site))) for name, site in self.sites.items()},
+        )
+
+    @cached_property
+    def parts_at_start(self) -> tuple[Part, ...]:
+        """Every part in the object's frame, with the joints where a reset puts them."""
+        moved = (part.moved(link.pose_at(link.start)) for link in self.links.values() for part in link.parts)
+        return (*self.parts, *moved)
 
     @cached_property
     def vertices(self) -> np.ndarray:
-        """The vertices (V, 3) of all parts."""
-        return np.concatenate([part.vertices for part in self.parts])
+        """The vertices (V, 3) of `parts_at_start`."""
+        return np.concatenate([part.vertices for part in self.parts_at_start])
 
     @property
-    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        """The lowest and the highest corner (3,) of the bounding box, in the object's frame."""
-        return self.vertices.min(0), self.vertices.max(0)
-
-    @property
-    def mass(self) -> float:
-        """In kg. Where parts overlap, both count."""
-        return self.density * sum(part.volume for part in self.parts)
+    def volume(self) -> float:
+        """Where parts overlap, both count, as they do in the mass."""
+        return sum(part.volume for part in self.parts_at_start)
 
     @cached_property
     def digest(self) -> str:
@@ -45,11 +90,46 @@ class ObjectModel:
         return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
 
     def to_json(self) -> str:
-        parts = [{"vertices": part.vertices.tolist(), "colour": part.colour} for part in self.parts]
-        return json.dumps({"parts": parts, "density": self.density, "friction": self.friction, "fixed": self.fixed})
+        return json.dumps(asdict(self), default=np.ndarray.tolist)
 
     @classmethod
     def from_json(cls, text: str) -> "ObjectModel":
-        stored: dict[str, Any] = json.loads(text)
-        parts = tuple(Part(np.array(part["vertices"]), tuple(part["colour"])) for part in stored.pop("parts"))
-        return cls(parts, **stored)
+        def with_parts(stored: dict[str, Any]) -> dict[str, Any]:
+            parts = (Part(**part | {"vertices": np.array(part["vertices"])}) for part in stored["parts"])
+            return stored | {"parts": tuple(parts)}
+
+        stored = with_parts(json.loads(text))
+        return cls(**stored | {"links": {name: Link(**with_parts(link)) for name, link in stored["links"].items()}})
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """One rigid piece of a scene: an object, such as `cabinet`, or one of its links, such as `cabinet.drawer`."""
+
+    owner: str
+    model: ObjectModel
+    link: Link | None = None
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.link.parts if self.link else self.model.parts
+
+    @property
+    def free(self) -> bool:
+        """Whether it can be picked up."""
+        return not (self.model.fixed or self.model.links)
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest corner (2, 3) of its bounding box, in its own frame."""
+        vertices = np.concatenate([part.vertices for part in self.parts])
+        return np.stack([vertices.min(0), vertices.max(0)])
+
+
+def bodies_of(models: Mapping[str, ObjectModel]) -> dict[str, Body]:
+    """Each object followed by its links. Every array over bodies is in this order."""
+    bodies = {}
+    for name, model in models.items():
+        bodies[name] = Body(name, model)
+        bodies |= {f"{name}.{key}": Body(name, model, link) for key, link in model.links.items()}
+    return bodies

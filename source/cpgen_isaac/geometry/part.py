@@ -23,10 +23,15 @@ class Part:
 
     vertices: np.ndarray
     colour: Colour = GREY
+    friction: float | None = None  # None: that of the object.
 
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Part":
         """This part with `function` applied to its vertices."""
         return replace(self, vertices=function(self.vertices))
+
+    def moved(self, T_new_old: np.ndarray) -> "Part":
+        """This part in another frame."""
+        return replace(self, vertices=pose.apply(T_new_old, self.vertices))
 
     @cached_property
     def as_box(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -52,6 +57,11 @@ class Part:
         a, b, c = self.vertices[triangles.T]
         inward = (np.cross(b - a, c - a) * self._hull.equations[:, :3]).sum(1) < 0
         return np.where(inward[:, None], triangles[:, ::-1], triangles)
+
+    def overlaps(self, other: "Part") -> bool:
+        """Whether no face of either part separates the two, which are in one frame."""
+        gaps = (a.planes[:, :3] @ b.vertices.T + a.planes[:, 3:] for a, b in ((self, other), (other, self)))
+        return all(gap.min(1).max() < 0 for gap in gaps)
 
     @property
     def volume(self) -> float:

@@ -39,7 +39,7 @@ class Box(Placed):
 
     @property
     def part(self) -> Part:
-        return box(self.size, colour=self.colour).mapped(lambda points: pose.apply(self.pose, points))
+        return box(self.size, colour=self.colour).moved(self.pose)
 
 
 class Table(Placed):
@@ -52,7 +52,7 @@ class Table(Placed):
     @property
     def part(self) -> Part:
         slab = box(self.size, at=(0, 0, -self.size[2] / 2), colour=self.colour)
-        return slab.mapped(lambda points: pose.apply(self.pose, points))
+        return slab.moved(self.pose)
 
 
 class Camera(Placed):
@@ -103,6 +103,6 @@ class Cell(Schema):
         """The collision parts of one of `panda.LINKS` as fitted in this cell, in that link's frame."""
         if link in panda.FINGER_LINKS and self.gripper.fingers:
             turn = pose.make(rotation=(0, 0, np.pi * panda.FINGER_LINKS.index(link)))
-            return tuple(item.part.mapped(lambda points: pose.apply(turn, points)) for item in self.gripper.fingers)
+            return tuple(item.part.moved(turn) for item in self.gripper.fingers)
         attachments = self.hand_attachments if link == panda.HAND_LINK else ()
         return (*panda.LINKS[link].collision_parts, *(item.part for item in attachments))

@@ -95,7 +95,7 @@ class Link:
         part = (
             Part(np.array(_load(collision).convex_hull.vertices)) if block is None else box(_numbers(block.get("size")))
         )
-        return part.mapped(lambda points: pose.apply(_origin(collision), points))
+        return part.moved(_origin(collision))
 
 
 def _load(element: Any) -> Any:

@@ -1,0 +1,68 @@
+"""The action: an absolute tool pose in the base frame (position, xyzw), then a gripper command."""
+
+import math
+from typing import Any
+
+import torch
+from isaaclab.managers import ActionTerm, ActionTermCfg
+
+from cpgen_isaac.robot.controller import finger_opening, follow
+from cpgen_isaac.robot.device import tensor
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.sim.scene_cfg import FINGER_STIFFNESS
+
+
+class ToolPoseAction(ActionTerm):
+    """Turns each action into joint targets, and ramps the drives to them over the control step."""
+
+    def __init__(self, cfg: ActionTermCfg, env: Any) -> None:
+        super().__init__(cfg, env)
+        self._gripper = env.cell.gripper
+        self._substeps, self._substep = env.cfg.decimation, 0
+        self._follow_rate = -math.expm1(-CONTROL_DT / env.cell.tracking_lag) if env.cell.tracking_lag else 1.0
+        self._squeeze = tensor([scene.grip_force / FINGER_STIFFNESS for scene in env.scenes], self.device)
+        self._actions = torch.zeros((self.num_envs, 8), device=self.device)
+        self._commanded = torch.zeros((self.num_envs, 7), device=self.device)
+        self._target = torch.zeros((self.num_envs, 9), device=self.device)
+        self._previous = torch.zeros_like(self._target)
+        self._openings = torch.zeros((self.num_envs, 1 + round(self._gripper.delay / CONTROL_DT)), device=self.device)
+
+    @property
+    def action_dim(self) -> int:
+        return 8
+
+    @property
+    def raw_actions(self) -> torch.Tensor:
+        return self._actions
+
+    @property
+    def processed_actions(self) -> torch.Tensor:
+        return self._target
+
+    def reset(self, env_ids: torch.Tensor | slice) -> None:
+        joints = self._asset.data.joint_pos.torch[env_ids]
+        self._target[env_ids], self._commanded[env_ids], self._openings[env_ids] = joints, joints[:, :7], joints[:, 7:8]
+        self._asset.set_joint_position_target_index(target=self._target)
+        self._asset.set_joint_velocity_target_index(target=torch.zeros_like(self._target))
+
+    def process_actions(self, actions: torch.Tensor) -> None:
+        self._actions[:] = actions
+        self._previous, self._substep = self._target, 0
+        self._commanded = follow(self._commanded, self._actions[:, None, :7], self._gripper.tool_offset)[:, 0]
+        arm = torch.lerp(self._previous[:, :7], self._commanded, self._follow_rate)
+        self._target = torch.cat([arm, self._finger_target()[:, None].expand(-1, 2)], 1)
+        self._asset.set_joint_velocity_target_index(target=(self._target - self._previous) / CONTROL_DT)
+
+    def apply_actions(self) -> None:
+        self._substep += 1
+        target = torch.lerp(self._previous, self._target, (self._substep - 1) / self._substeps)
+        self._asset.set_joint_position_target_index(target=target)
+
+    def _finger_target(self) -> torch.Tensor:
+        """Both fingers are sprung towards one target, which centres what they hold. Its lead sets their force."""
+        self._openings = torch.cat([self._openings[:, 1:], finger_opening(self._actions[:, 7:])], 1)
+        opening, previous = self._openings[:, 0], self._previous[:, 7]
+        wanted = torch.where(opening > 0, opening, -self._squeeze)
+        travel = self._gripper.speed * CONTROL_DT
+        measured = self._asset.data.joint_pos.torch[:, 7:].mean(1)
+        return torch.maximum(wanted.clamp(previous - travel, previous + travel), measured - self._squeeze)

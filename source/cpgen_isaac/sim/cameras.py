@@ -1,0 +1,67 @@
+"""The front and wrist cameras."""
+
+import math
+from collections.abc import Mapping
+
+import torch
+from isaaclab.scene import InteractiveScene, InteractiveSceneCfg
+from isaaclab.sensors import CameraCfg
+from isaaclab.sim import PinholeCameraCfg
+from isaaclab_newton.renderers import NewtonWarpRendererCfg
+
+from cpgen_isaac.dataset.layout import IMAGES
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.robot.cell import Camera, Cell
+from cpgen_isaac.robot.device import tensor
+from cpgen_isaac.robot.kinematics import tool_pose
+
+_DATA_TYPES = {"depth": "distance_to_image_plane", "mask": "semantic_segmentation", "rgb": "rgb"}
+_FIRST_LABEL = 2  # Below it are the ids of the background and of unlabelled prims, such as the table.
+
+
+def add_cameras(cfg: InteractiveSceneCfg, cell: Cell, obs: str) -> None:
+    """Cameras hang under the environment's root: one parented to the hand follows it in environment 0 only."""
+    renderer = NewtonWarpRendererCfg(colorize_semantic_segmentation=False, enable_shadows=obs == "rgb", enable_textures=False)
+    for name, kinds in _kinds_by_camera(obs).items():
+        camera: Camera = getattr(cell.cameras, name)
+        height = 2 * math.tan(math.radians(camera.vertical_fov) / 2)
+        lens = PinholeCameraCfg(
+            focal_length=1.0, horizontal_aperture=height * camera.width / camera.height, clipping_range=(0.01, 3.0)
+        )
+        sensor = CameraCfg(
+            prim_path=f"{{ENV_REGEX_NS}}/{name}_camera",
+            offset=CameraCfg.OffsetCfg(pos=camera.position, rot=tuple(camera.pose[3:].tolist()), convention="ros"),
+            spawn=lens,
+            width=camera.width,
+            height=camera.height,
+            data_types=[_DATA_TYPES[kind] for kind in kinds],
+            renderer_cfg=renderer,
+        )
+        setattr(cfg, f"{name}_camera", sensor)
+
+
+def capture(scene: InteractiveScene, cell: Cell, obs: str) -> dict[str, torch.Tensor]:
+    """Images (B, H, W, C) of the scene as it is now: depth in whole millimetres, masks of 0 and 1, and colour."""
+    images = {}
+    for name, kinds in _kinds_by_camera(obs).items():
+        sensor = scene.sensors[f"{name}_camera"]
+        if name == "wrist":
+            T_base_hand = tool_pose(scene["robot"].data.joint_pos.torch[:, :7], 0.0)
+            T_base_camera = pose.compose(T_base_hand, tensor(cell.cameras.wrist.pose, scene.device))
+            sensor.set_world_poses(T_base_camera[:, :3] + scene.env_origins, T_base_camera[:, 3:], convention="ros")
+        sensor.update(0.0, force_recompute=True)
+        images |= {f"{name}_{kind}": _encode(kind, sensor.data.output[_DATA_TYPES[kind]].torch) for kind in kinds}
+    return images
+
+
+def _kinds_by_camera(obs: str) -> Mapping[str, list[str]]:
+    kinds: dict[str, list[str]] = {}
+    for camera, kind in (key.split("_") for key in IMAGES[obs]):
+        kinds.setdefault(camera, []).append(kind)
+    return kinds
+
+
+def _encode(kind: str, image: torch.Tensor) -> torch.Tensor:
+    if kind == "depth":
+        return (image * 1000).round().to(torch.int16)
+    return (image >= _FIRST_LABEL).to(torch.uint8) if kind == "mask" else image.clone()

@@ -1,0 +1,151 @@
+"""The Isaac Lab environment of every task."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from isaaclab.envs import ManagerBasedRLEnv
+
+from cpgen_isaac.dataset.layout import IMAGES, LOW_DIM
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.device import tensor
+from cpgen_isaac.robot.kinematics import tool_pose
+from cpgen_isaac.sim import cameras, workarounds
+from cpgen_isaac.sim.env_cfg import TaskEnvCfg, observation_group, task_cfg
+from cpgen_isaac.sim.scene_cfg import add_assets, add_contact_sensors, prim_name
+from cpgen_isaac.task.draw import FINGER_AT_START, draw_poses, draw_scene
+from cpgen_isaac.task.observation import low_dim
+from cpgen_isaac.task.registry import find_task
+from cpgen_isaac.task.scene import Scene
+from cpgen_isaac.task.state import State, all_hold
+
+
+class TaskEnv(ManagerBasedRLEnv):
+    """As `gym.make` builds it, it draws its own scenes from `cfg.task`.
+
+    Given `scenes` and a `cell`, it builds exactly those, every reset returns to them, and it computes no observation
+    until `observe` is called. `contacts=False` leaves out the contact sensors, which rendering does not need.
+    """
+
+    def __init__(
+        self,
+        cfg: TaskEnvCfg | None = None,
+        task: str = "",
+        scenes: Sequence[Scene] | None = None,
+        cell: Cell | None = None,
+        contacts: bool = True,
+        render_mode: str | None = None,
+        **_: Any,
+    ) -> None:
+        self._is_closed = True
+        workarounds.apply()
+        cfg = (cfg or task_cfg(task)).copy()
+        self._rng = np.random.default_rng(cfg.seed)
+        self._task = None
+        if scenes is None or cell is None:
+            self._task = find_task(cfg.task)
+            cell, seed = self._task.cell, int(self._rng.integers(2**32))
+            scenes = [draw_scene(self._task, seed, index) for index in range(cfg.scene.num_envs)]
+            cfg.observations = {"policy": observation_group([*LOW_DIM, *IMAGES[cfg.obs]])}
+        self.scenes, self.cell = list(scenes), cell
+        self._state = State(self.scenes, cell, cfg.sim.device)
+        self._scales = {name: self._state.scales(name) for name in scenes[0].objects}
+        self._observed: dict[str, torch.Tensor] = {}
+        cfg.scene.num_envs = len(scenes)
+        add_assets(cfg.scene, scenes, cell, visuals=bool(IMAGES[cfg.obs]))
+        cameras.add_cameras(cfg.scene, cell, cfg.obs)
+        if contacts:
+            add_contact_sensors(cfg.scene, scenes[0])
+        super().__init__(cfg, render_mode)
+
+    def reset(self, env_ids: torch.Tensor | slice | None = None, *, seed: int | None = None, **options: Any) -> Any:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        return super().reset(env_ids, seed=seed, **options)
+
+    def step(self, action: torch.Tensor) -> Any:
+        self._observed = {}
+        return super().step(action)
+
+    def place_scenes(self, env_ids: torch.Tensor | slice) -> None:
+        """Put these environments at their start, which is drawn anew if the scenes are the environment's own."""
+        ids = torch.arange(self.num_envs, device=self.device)[env_ids]
+        if self._task:
+            for index in ids.tolist():
+                scene = self.scenes[index]
+                self.scenes[index] = draw_poses(self._task, scene.objects, scene.grip_force, self._rng)
+        starts = [_start_state(self.scenes[index]) for index in ids.tolist()]
+        self.write_state({key: tensor(np.array([start[key] for start in starts]), self.device) for key in starts[0]}, ids)
+        self._state.forget(ids)
+
+    def read_state(self) -> dict[str, torch.Tensor]:
+        """Isaac Lab's scene state, keyed by its path in a dataset, such as `rigid_object/cube/root_pose`."""
+        return {
+            f"{family}/{name}/{key}": value
+            for family, assets in self.scene.get_state(is_relative=True).items()
+            for name, entries in assets.items()
+            for key, value in entries.items()
+        }
+
+    def write_state(self, state: Mapping[str, torch.Tensor], env_ids: torch.Tensor | None = None) -> None:
+        """Write what `read_state` gives. Velocities that are left out stay as they are."""
+        origins = self.scene.env_origins if env_ids is None else self.scene.env_origins[env_ids]
+        for path, value in state.items():
+            _, name, key = path.split("/")
+            if key == "root_pose":
+                value = torch.cat([value[:, :3] + origins, value[:, 3:]], 1)
+            if key == "root_velocity" and (name == "robot" or self.scenes[0].objects[name].asset.fixed):
+                continue
+            argument = {key.removeprefix("joint_"): value.contiguous()}
+            getattr(self.scene[name], f"write_{key}_to_sim_index")(**argument, env_ids=env_ids)
+        self.sim.forward()
+        self._observed = {}
+
+    def observe(self) -> dict[str, torch.Tensor]:
+        """The observation of the present state, as a dataset stores it."""
+        if not self._observed:
+            self._observed = low_dim(self.read_state(), self._scales, self.cell.gripper.tool_offset) | self.capture()
+        return self._observed
+
+    def capture(self) -> dict[str, torch.Tensor]:
+        return cameras.capture(self.scene, self.cell, self.cfg.obs)
+
+    def measure(self) -> State:
+        """Poses, joints and contact forces, as success tests and the keep rule read them."""
+        state, robot = self._state, self.scene["robot"]
+        state.T_base_tool = tool_pose(robot.data.joint_pos.torch[:, :7], self.cell.gripper.tool_offset)
+        for index, (name, body) in enumerate(self.scenes[0].bodies.items()):
+            asset = self.scene[body.owner]
+            if body.link:
+                state.T_base_body[:, index] = asset.data.body_link_pose_w.torch[:, asset.body_names.index(prim_name(name))]
+                state.joints[:, index] = asset.data.joint_pos.torch[:, asset.joint_names.index(name.partition(".")[2])]
+            else:
+                state.T_base_body[:, index] = asset.data.root_link_pose_w.torch
+        state.T_base_body[..., :3] -= self.scene.env_origins[:, None]
+        state.finger_forces = self.scene["finger_contacts"].data.force_matrix_w.torch
+        state.body_forces = self.scene["body_contacts"].data.force_matrix_w.torch
+        return state
+
+    def net_forces(self) -> tuple[torch.Tensor, ...]:
+        """The whole contact force (B, n, 3) on each of the arm's links, the fingers and the bodies."""
+        return tuple(self.scene[f"{name}_contacts"].data.net_forces_w.torch for name in ("arm", "finger", "body"))
+
+    def succeeded(self) -> torch.Tensor:
+        assert self._task, "an environment built from given scenes has no success test of its own"
+        return all_hold(self._task.success(self.measure()))
+
+
+def _start_state(scene: Scene) -> dict[str, np.ndarray]:
+    state = {
+        "articulation/robot/joint_position": np.array([*scene.arm, FINGER_AT_START, FINGER_AT_START]),
+        "articulation/robot/joint_velocity": np.zeros(9),
+    }
+    for name, instance in scene.objects.items():
+        links = instance.model.links.values()
+        path = f"{'articulation' if links else 'rigid_object'}/{name}"
+        state |= {f"{path}/root_pose": scene.poses[name], f"{path}/root_velocity": np.zeros(6)}
+        if links:
+            state[f"{path}/joint_position"] = np.array([link.start for link in links])
+            state[f"{path}/joint_velocity"] = np.zeros(len(links))
+    return state

@@ -1,0 +1,80 @@
+"""The configuration of a task's environment. It is pure data: Isaac Sim forbids importing USD before it starts."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from isaaclab.envs import ManagerBasedRLEnvCfg
+from isaaclab.managers import ActionTermCfg, EventTermCfg, ObservationGroupCfg, ObservationTermCfg, TerminationTermCfg
+from isaaclab.scene import InteractiveSceneCfg
+from isaaclab.sim import SimulationCfg
+from isaaclab.utils import configclass
+from isaaclab_ov.physics import OvPhysxCfg
+
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.sim import terms
+from cpgen_isaac.task.registry import find_task, installed_tasks
+
+DECIMATION = 5  # Physics runs at 100 Hz.
+
+
+@configclass
+class ActionsCfg:
+    tool: ActionTermCfg = ActionTermCfg(class_type="cpgen_isaac.sim.action:ToolPoseAction", asset_name="robot")
+
+
+@configclass
+class EventsCfg:
+    reset: EventTermCfg = EventTermCfg(func=terms.reset_scene, mode="reset")
+
+
+@configclass
+class TerminationsCfg:
+    success: TerminationTermCfg = TerminationTermCfg(func=terms.success)
+    time_out: TerminationTermCfg = TerminationTermCfg(func=terms.time_out, time_out=True)
+
+
+@configclass
+class TaskEnvCfg(ManagerBasedRLEnvCfg):
+    """The environment fills in the scene's assets and the observation terms when it is built.
+
+    A build draws new shapes for each environment, and a reset draws new poses.
+    """
+
+    task: str = ""  # A name or a folder, as `--task` takes.
+    obs: str = "depth_seg"  # As `--obs` takes.
+    decimation: int = DECIMATION
+    sim: SimulationCfg = SimulationCfg(
+        device="cuda:0" if torch.cuda.is_available() else "cpu",
+        dt=CONTROL_DT / DECIMATION,
+        render_interval=DECIMATION,
+        physics=OvPhysxCfg(),
+        save_logs_to_file=False,
+    )
+    # Environments are further apart than an arm reaches, so they need no collision filter.
+    scene: InteractiveSceneCfg = InteractiveSceneCfg(num_envs=4, env_spacing=3.0, filter_collisions=False)
+    actions: ActionsCfg = ActionsCfg()
+    events: EventsCfg = EventsCfg()
+    terminations: Any = TerminationsCfg()
+    observations: Any = {"policy": None}
+    rewards: Any = None
+
+
+def observation_group(names: list[str]) -> ObservationGroupCfg:
+    group = ObservationGroupCfg(concatenate_terms=False)
+    for name in names:
+        setattr(group, name, ObservationTermCfg(func=terms.observation, params={"name": name}))
+    return group
+
+
+def task_cfg(task: str) -> TaskEnvCfg:
+    return TaskEnvCfg(task=task, episode_length_s=find_task(task).horizon * CONTROL_DT)
+
+
+def __getattr__(name: str) -> Callable[[], TaskEnvCfg]:
+    """`StackThreeGEnvCfg` and so on: Isaac Lab finds a task's configuration by such a name."""
+    task = name.removesuffix("EnvCfg")
+    if task not in installed_tasks():
+        raise AttributeError(name)
+    return partial(task_cfg, task)

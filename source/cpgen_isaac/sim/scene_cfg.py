@@ -1,0 +1,112 @@
+"""The assets and sensors of a batch of scenes, each with its own shapes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from isaaclab.actuators import ImplicitActuatorCfg
+from isaaclab.assets import ArticulationCfg, AssetBaseCfg, RigidObjectCfg
+from isaaclab.scene import InteractiveSceneCfg
+from isaaclab.sensors import ContactSensorCfg
+from isaaclab.sim import MultiAssetSpawnerCfg, SpawnerCfg, get_current_stage
+from pxr import Sdf, Usd
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.task.scene import Scene
+from cpgen_isaac.usd.objects import author_fixtures, author_object
+from cpgen_isaac.usd.prims import place, prim
+from cpgen_isaac.usd.robot import author_robot
+
+FINGER_STIFFNESS = 5000.0  # N/m
+_ROBOT, _OBJECTS = "{ENV_REGEX_NS}/robot", "{ENV_REGEX_NS}/objects"
+
+
+def add_assets(cfg: InteractiveSceneCfg, scenes: Sequence[Scene], cell: Cell, visuals: bool) -> None:
+    """Give environment i the objects of `scenes[i]`.
+
+    One spawner holds all the objects of an environment: with a spawner per object, the cloner would take the product of
+    their variants.
+    """
+    cfg.robot = _robot(cell, visuals)
+    variants = [_spawner(partial(_author_objects, scene=scene, cell=cell)) for scene in scenes]
+    cfg.objects = AssetBaseCfg(prim_path=_OBJECTS, spawn=MultiAssetSpawnerCfg(assets_cfg=variants, random_choice=False))
+    for name, instance in scenes[0].objects.items():
+        setattr(cfg, name, _object(name, instance.model))
+
+
+def add_contact_sensors(cfg: InteractiveSceneCfg, scene: Scene) -> None:
+    bodies = [f"{_OBJECTS}/{body.owner}/{prim_name(name)}" for name, body in scene.bodies.items()]
+    sensor = partial(ContactSensorCfg, max_contact_data_count_per_prim=64)
+    cfg.arm_contacts = sensor(prim_path=f"{_ROBOT}/panda_(link[1-7]|hand)")
+    cfg.finger_contacts = sensor(prim_path=f"{_ROBOT}/panda_.*finger", filter_prim_paths_expr=bodies)
+    cfg.body_contacts = sensor(prim_path=f"{_OBJECTS}/.*", filter_prim_paths_expr=bodies)
+
+
+def prim_name(body: str) -> str:
+    return body.replace(".", "__")
+
+
+def _robot(cell: Cell, visuals: bool) -> ArticulationCfg:
+    # No drive has a speed limit, so that the keep rule measures the speed and not a clamp on it.
+    arm = ImplicitActuatorCfg(
+        joint_names_expr=[joint.name for joint in panda.ARM_JOINTS],
+        joint_effort_limit={joint.name: joint.limits["effort"] for joint in panda.ARM_JOINTS},
+        stiffness={"panda_joint[1-4]": 8000.0, "panda_joint[5-7]": 2000.0},
+        damping={"panda_joint[1-4]": 300.0, "panda_joint[5-7]": 60.0},
+        armature=0.1,
+    )
+    fingers = ImplicitActuatorCfg(
+        joint_names_expr=[joint.name for joint in panda.FINGER_JOINTS],
+        joint_effort_limit=panda.FINGER_JOINTS[0].limits["effort"],
+        stiffness=FINGER_STIFFNESS,
+        damping=100.0,
+        armature=0.1,
+    )
+    home = {joint.name: angle for joint, angle in zip(panda.ARM_JOINTS, cell.home, strict=True)}
+    return ArticulationCfg(
+        prim_path=_ROBOT,
+        spawn=_spawner(partial(author_robot, cell=cell, visuals=visuals)),
+        init_state=ArticulationCfg.InitialStateCfg(joint_pos=home),
+        actuators={"arm": arm, "fingers": fingers},
+    )
+
+
+def _object(name: str, model: ObjectModel) -> ArticulationCfg | RigidObjectCfg:
+    if not model.links:
+        return RigidObjectCfg(prim_path=f"{_OBJECTS}/{name}")
+    joints = {
+        key: ImplicitActuatorCfg(
+            joint_names_expr=[key],
+            stiffness=0.0,
+            damping=link.damping,
+            friction=link.dry_friction,
+            dynamic_friction=link.dry_friction,
+            joint_effort_limit=1.0e4,
+        )
+        for key, link in model.links.items()
+    }
+    return ArticulationCfg(prim_path=f"{_OBJECTS}/{name}", actuators=joints)
+
+
+def _author_objects(parent: Sdf.PrimSpec, name: str, scene: Scene, cell: Cell) -> None:
+    holder = prim(parent, name, "Xform")
+    author_fixtures(holder, cell.fixtures)
+    for key, instance in scene.objects.items():
+        author_object(holder, key, instance.model, scene.poses[key])
+
+
+def _spawner(author: Callable[[Sdf.PrimSpec, str], None]) -> SpawnerCfg:
+    """A closure, unlike a field, survives Isaac Lab's deep copies of the configuration without being copied."""
+
+    def spawn(prim_path: str, cfg: SpawnerCfg, *_: Any, **__: Any) -> Usd.Prim:
+        stage, path = get_current_stage(), Sdf.Path(cfg.spawn_path or prim_path)
+        parent = stage.GetRootLayer().GetPrimAtPath(path.GetParentPath())
+        with Sdf.ChangeBlock():
+            author(parent, path.name)
+            place(parent.nameChildren[path.name], pose.IDENTITY)
+        return stage.GetPrimAtPath(path)
+
+    return SpawnerCfg(func=spawn)

@@ -1,0 +1,31 @@
+"""Everything that we change in Isaac Lab's dependencies. tests/sim/test_workarounds.py shows that each is needed."""
+
+from functools import cache, wraps
+from typing import Any
+
+import ovphysx
+import warp as wp
+
+
+@cache
+def apply() -> None:
+    _allow_pinned_memory_without_cuda()
+    _run_physx_on_the_calling_thread()
+
+
+def _allow_pinned_memory_without_cuda() -> None:
+    """Isaac Lab's ovphysx backend asks Warp for pinned host memory, which only a CUDA driver can give."""
+    if not wp.is_cuda_available():
+        cpu = wp.get_device("cpu")
+        cpu.pinned_allocator = cpu.default_allocator
+
+
+def _run_physx_on_the_calling_thread() -> None:
+    """Isaac Lab fixes eight threads, with no setting. A process per core does more with the same CPU time."""
+    config = ovphysx.PhysXConfig
+
+    @wraps(config, updated=())
+    def single_threaded(**settings: Any) -> Any:
+        return config(**settings | {"num_threads": 0})
+
+    ovphysx.PhysXConfig = single_threaded

@@ -1,0 +1,86 @@
+"""A list of tool moves that does a task once, from which its scripted source demo is recorded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.model import ObjectModel
+
+
+def pointing_down(position: ArrayLike, yaw: float = 0.0, tilt: float = 0.0) -> np.ndarray:
+    """A tool pose that points along -z with its fingers closing along y, tilted about y and then turned about z (°)."""
+    return pose.from_rpy(position, np.pi, np.radians(tilt), np.radians(yaw))
+
+
+@dataclass(frozen=True)
+class Move:
+    T_base_tool: np.ndarray
+    gripper: float
+    speed: float
+    mark: str = ""
+
+
+@dataclass
+class Script:
+    """A task's `script` function reads `poses` (in the base frame) and `models` (as shaped), and adds moves."""
+
+    poses: dict[str, np.ndarray]
+    models: Mapping[str, ObjectModel]
+    tool: np.ndarray
+    moves: list[Move] = field(default_factory=list)
+    _gripper: float = 1.0
+    _held: str | None = None
+
+    def move(self, T_base_tool: np.ndarray, speed: float = 0.15, mark: str = "") -> None:
+        """Move straight to a pose. The recorder prints the step at which a `mark` is reached."""
+        if self._held:
+            self.poses[self._held] = pose.compose(T_base_tool, pose.relative(self.tool, self.poses[self._held]))
+        self.tool = T_base_tool
+        self.moves.append(Move(T_base_tool, self._gripper, speed, mark))
+
+    def shift(self, offset: ArrayLike, speed: float = 0.15, mark: str = "") -> None:
+        """Move by `offset` in the base frame."""
+        self.move(pose.compose(pose.make(offset), self.tool), speed, mark)
+
+    def back_off(self, distance: float, mark: str = "") -> None:
+        """Move back along the tool's own axis."""
+        self.move(pose.compose(self.tool, pose.make((0, 0, -distance))), mark=mark)
+
+    def carry(self, T_base_object: np.ndarray, speed: float = 0.15, mark: str = "") -> None:
+        """Move so that the held object comes to a pose."""
+        assert self._held, "carry needs an object in the hand"
+        self.move(pose.compose(T_base_object, pose.relative(self.poses[self._held], self.tool)), speed, mark)
+
+    def close(self, held: str | None = None) -> None:
+        self._held, self._gripper = held, -1.0
+        self.move(self.tool)
+
+    def open(self, command: float = 1.0) -> None:
+        self._held, self._gripper = None, command
+        self.move(self.tool)
+
+    def at(self, name: str, T_object_frame: np.ndarray) -> np.ndarray:
+        """A pose given in an object's frame, in the base frame."""
+        return pose.compose(self.poses[name], T_object_frame)
+
+    def approach(self, T_base_tool: np.ndarray, distance: float = 0.06, mark: str = "") -> None:
+        """Come to a pose along the tool's axis. `mark` is where that begins."""
+        self.move(pose.compose(T_base_tool, pose.make((0, 0, -distance))), mark=mark)
+        self.move(T_base_tool)
+
+    def pick(self, name: str, T_base_tool: np.ndarray, distance: float = 0.06, lift: float = 0.05) -> None:
+        """A whole grasp skill: approach, close and lift."""
+        self.approach(T_base_tool, distance, mark=f"grasp {name} starts")
+        self.close(name)
+        self.shift((0, 0, lift), mark=f"grasp {name} ends")
+
+    def place(self, T_base_object: np.ndarray, height: float = 0.04, retreat: float = 0.06, opening: float = 1.0) -> None:
+        """A whole placing skill: lower the held object from above, open and back off."""
+        name = self._held
+        self.carry(pose.compose(pose.make((0, 0, height)), T_base_object), mark=f"place {name} starts")
+        self.carry(T_base_object, speed=0.1)
+        self.open(opening)
+        self.back_off(retreat, mark=f"place {name} ends")

@@ -1,0 +1,107 @@
+"""What a task's success test sees: a batch of environments at one step, as tensors in the robot's base frame.
+
+A success test returns named margins, each (B,), and succeeds where all are above zero. A margin is in metres or
+radians, or a boolean for a yes-or-no condition.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import torch
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.device import tensor
+from cpgen_isaac.task.scene import Scene
+
+TOUCH_FORCE = 1.0e-3  # N
+
+
+class State:
+    """Bodies are named as `cabinet` or `cabinet.drawer`. The simulator writes the public arrays at every step."""
+
+    def __init__(self, scenes: Sequence[Scene], cell: Cell, device: str) -> None:
+        self.names = list(scenes[0].bodies)
+        self._scenes, self._device = scenes, device
+        self._T_table_base = tensor(pose.inverse(cell.table.pose), device)
+        self._measures: dict[str, torch.Tensor] = {}
+        self._latches: dict[str, torch.Tensor] = {}
+        envs, bodies = len(scenes), len(self.names)
+        self.T_base_tool = torch.zeros((envs, 7), device=device)
+        self.T_base_body = torch.zeros((envs, bodies, 7), device=device)
+        self.joints = torch.zeros((envs, bodies), device=device)  # Zero for a body that is no link.
+        self.finger_forces = torch.zeros((envs, 2, bodies, 3), device=device)  # On each finger, from each body.
+        self.body_forces = torch.zeros((envs, bodies, bodies, 3), device=device)  # On each body, from each other.
+
+    def pose(self, body: str) -> torch.Tensor:
+        """`T_base_body` (B, 7)."""
+        return self.T_base_body[:, self.names.index(body)]
+
+    def joint(self, link: str) -> torch.Tensor:
+        return self.joints[:, self.names.index(link)]
+
+    def height(self, body: str) -> torch.Tensor:
+        """Of the body's origin above the table."""
+        return pose.apply(self._T_table_base, self.pose(body)[:, :3])[:, 2]
+
+    def tilt(self, body: str) -> torch.Tensor:
+        """The angle between the body's z and the table's."""
+        x, y = pose.compose(self._T_table_base, self.pose(body))[:, 3:5].T
+        return 2 * torch.asin(torch.hypot(x, y).clamp(max=1))
+
+    def site(self, name: str, site: str) -> torch.Tensor:
+        """Where (B, 3) a site of an object is."""
+        return pose.apply(self.pose(name), self.local_site(name, site))
+
+    def local_site(self, name: str, site: str) -> torch.Tensor:
+        """The site (B, 3) of the drawn shape, in the object's own frame."""
+        return self._measure(f"site {name} {site}", name, lambda model: model.sites[site])
+
+    def seen_from(self, body: str, points: torch.Tensor) -> torch.Tensor:
+        """Points (B, 3) in a body's frame."""
+        return pose.apply(pose.inverse(self.pose(body)), points)
+
+    def size(self, name: str) -> torch.Tensor:
+        """The full extents (B, 3) of the drawn object."""
+        return self._measure(f"size {name}", name, lambda model: np.ptp(model.vertices, axis=0))
+
+    def scales(self, name: str) -> torch.Tensor:
+        """The drawn factors (B, 3)."""
+        if name not in self._measures:
+            self._measures[name] = tensor([scene.objects[name].shape.scales for scene in self._scenes], self._device)
+        return self._measures[name]
+
+    def touching(self, first: str, second: str) -> torch.Tensor:
+        return self.body_forces[:, self.names.index(first), self.names.index(second)].norm(dim=-1) > TOUCH_FORCE
+
+    @property
+    def finger_touches(self) -> torch.Tensor:
+        """Whether (B, 2, bodies) each finger touches each body."""
+        return self.finger_forces.norm(dim=-1) > TOUCH_FORCE
+
+    def grasped(self, body: str) -> torch.Tensor:
+        """Both fingers touch it."""
+        return self.finger_touches[..., self.names.index(body)].all(1)
+
+    def released(self, body: str) -> torch.Tensor:
+        """Neither finger touches it."""
+        return ~self.finger_touches[..., self.names.index(body)].any(1)
+
+    def ever(self, event: str, happening: torch.Tensor) -> torch.Tensor:
+        """Whether `happening` has been true at any step since the reset."""
+        self._latches[event] = self._latches.get(event, False) | happening
+        return self._latches[event]
+
+    def forget(self, envs: torch.Tensor | slice) -> None:
+        for latch in self._latches.values():
+            latch[envs] = False
+
+    def _measure(self, key: str, name: str, of: Callable[[ObjectModel], object]) -> torch.Tensor:
+        if key not in self._measures:
+            self._measures[key] = tensor(np.array([of(scene.objects[name].model) for scene in self._scenes]), self._device)
+        return self._measures[key]
+
+
+def all_hold(margins: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    return torch.stack([margin > 0 for margin in margins.values()]).all(0)

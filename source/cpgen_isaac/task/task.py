@@ -1,0 +1,107 @@
+"""The definition of a task: its objects, how they are drawn, and what counts as success."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cpgen_isaac.errors import UserError, unknown
+from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.schema import Vector
+from cpgen_isaac.task.script import Script
+
+if TYPE_CHECKING:
+    from cpgen_isaac.task.state import State as State
+else:
+    State = Any  # The class imports torch, which listing the tasks should not wait for.
+
+Margins = Mapping[str, Any]  # Tensors (B,) by the name of their condition, all above zero on success.
+Range = tuple[float, float]
+ANY_YAW: Range = (-180.0, 180.0)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a reset puts an object: uniform ranges in the table's frame, with angles in degrees.
+
+    Two objects start further apart than the sum of their `keep_out` radii, and never in overlap. A radius of None is
+    half the diagonal of the drawn object's footprint.
+    """
+
+    x: Range
+    y: Range
+    yaw: Range = (0.0, 0.0)
+    keep_out: float | None = None
+    z: float | None = None  # The height of its origin. None: it rests on the table.
+    lying: Sequence[Vector] = ()  # Rolls, pitches and yaws, one of which tips it over before it comes to rest.
+    source: tuple[float, float, float] | None = None  # x, y and yaw in the scripted demo. None: mid-range.
+
+
+@dataclass(frozen=True)
+class ScaleDraw:
+    """What a task's `shapes` function draws its factors with."""
+
+    rng: np.random.Generator
+    ranges: Mapping[str, Range]
+
+    def __call__(self, name: str, at_least: float = 0.0) -> float:
+        """A factor from the named range, whose lower end is first raised to `at_least`."""
+        low, high = self.ranges[name]
+        return float(self.rng.uniform(max(low, at_least), max(high, at_least)))
+
+    def each_axis(self, name: str) -> Vector:
+        return self(name), self(name), self(name)
+
+    def upright(self, name: str) -> Vector:
+        """One horizontal factor and one vertical."""
+        horizontal = self(name)
+        return horizontal, horizontal, self(name)
+
+
+@dataclass(frozen=True)
+class Physics:
+    """Ranges from which each attempt draws an object's mass (kg) and friction."""
+
+    mass: Range
+    friction: Range
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One task. Its folder also holds a source demo, `source.hdf5`, and that demo's `skills.yaml`."""
+
+    name: str
+    cell: Cell
+    objects: Mapping[str, ObjectModel]
+    placements: Mapping[str, Placement]
+    success: Callable[[State], Margins]
+    scale_ranges: Mapping[str, Range]
+    shapes: Callable[[ScaleDraw], Mapping[str, Vector]] | None = None  # None: each range names an object to scale.
+    base_scales: Mapping[str, Vector] = field(default_factory=dict)  # Of the source demo and the pose variant.
+    remodel: Callable[[np.random.Generator], Mapping[str, ObjectModel]] | None = None  # Models drawn per attempt.
+    physics: Mapping[str, Physics] = field(default_factory=dict)
+    grip_force: Range | None = None  # N. None: the cell's.
+    horizon: int = 600
+    script: Callable[[Script], None] | None = None
+    summary: str = ""
+    folder: Path = Path()
+    vary_shapes: bool = False
+
+    @property
+    def variant_name(self) -> str:
+        return f"{self.name}G" if self.vary_shapes else self.name
+
+    @property
+    def gym_id(self) -> str:
+        return f"CpGen-{self.name}{'-Geometry' if self.vary_shapes else ''}-Franka"
+
+    def with_scale_ranges(self, ranges: Mapping[str, Range]) -> "Task":
+        """This task with some ranges replaced."""
+        if ranges and not self.vary_shapes:
+            raise UserError(f"{self.name} keeps its shapes, so it has no scale ranges. Use {self.name}G")
+        for name in ranges.keys() - self.scale_ranges.keys():
+            raise UserError(unknown("scale range", name, self.scale_ranges))
+        return replace(self, scale_ranges={**self.scale_ranges, **ranges})

@@ -1,0 +1,54 @@
+"""Rigid bodies, joints and articulations, with the solver settings that all of them share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pxr import Gf, Sdf
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.usd.prims import Types, attribute, attributes, label, place, prim, quaternion, relate
+
+# Nothing sleeps, because a sleeping body reports no contacts.
+_SOLVER = {"solverPositionIterationCount": 8, "solverVelocityIterationCount": 0, "sleepThreshold": 0.0}
+_JOINT_TYPES = {"revolute": "PhysicsRevoluteJoint", "prismatic": "PhysicsPrismaticJoint", "fixed": "PhysicsFixedJoint"}
+
+
+def assembly(parent: Sdf.PrimSpec, name: str, articulated: bool) -> Sdf.PrimSpec:
+    """The prim that holds the bodies of the robot or of one object."""
+    apis = ["PhysicsArticulationRootAPI", "PhysxArticulationAPI"] if articulated else []
+    spec = prim(parent, name, "Xform", [*apis, "SemanticsLabelsAPI:class"])
+    label(spec, name)
+    if articulated:
+        attributes(spec, "physxArticulation", enabledSelfCollisions=False, **_SOLVER)
+    return spec
+
+
+def rigid_body(parent: Sdf.PrimSpec, name: str, T_parent_body: np.ndarray, apis: Sequence[str] = ()) -> Sdf.PrimSpec:
+    spec = prim(parent, name, "Xform", ["PhysicsRigidBodyAPI", "PhysxRigidBodyAPI", "PhysxContactReportAPI", *apis])
+    place(spec, T_parent_body)
+    attributes(spec, "physxRigidBody", maxDepenetrationVelocity=1.0, **_SOLVER)
+    attributes(spec, "physxContactReport", threshold=0.0)
+    return spec
+
+
+def joint(
+    holder: Sdf.PrimSpec,
+    name: str,
+    kind: str,
+    bodies: tuple[Sdf.PrimSpec | None, Sdf.PrimSpec],
+    frames: tuple[np.ndarray, np.ndarray] = (pose.IDENTITY, pose.IDENTITY),
+    axis: str = "z",
+    limits: Sequence[float] = (),
+) -> Sdf.PrimSpec:
+    """Join two bodies, the first of which may be the world (None). `frames` are the joint's pose in each."""
+    drive = {"revolute": ["PhysicsDriveAPI:angular"], "prismatic": ["PhysicsDriveAPI:linear"], "fixed": []}[kind]
+    spec = prim(holder, name, _JOINT_TYPES[kind], drive)
+    for side, (body, T_body_joint) in enumerate(zip(bodies, frames, strict=True)):
+        if body:
+            relate(spec, f"physics:body{side}", body)
+        attribute(spec, f"physics:localPos{side}", Types.Point3f, Gf.Vec3f(*T_body_joint[:3].tolist()))
+        attribute(spec, f"physics:localRot{side}", Types.Quatf, quaternion(T_body_joint))
+    if kind != "fixed":
+        low, high = np.degrees(limits) if kind == "revolute" else limits
+        attributes(spec, "physics", axis=axis.upper(), lowerLimit=float(low), upperLimit=float(high))
+    return spec

@@ -1,0 +1,1 @@
+"""The benchmark tasks: a folder for each, with its definition, its source demo and that demo's skills."""

@@ -1,0 +1,30 @@
+"""The default cells of the benchmark tasks."""
+
+import math
+
+import numpy as np
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.robot.cell import Camera, Cameras, Cell, Table
+from cpgen_isaac.schema import Vector
+
+_WRIST_ORIENTATION = (0.0, 0.0, math.sqrt(0.5), math.sqrt(0.5))  # Along the hand's z, with its x up in the image.
+_FRONT_VIEWS = {"A": (0.5, 0.55, 45.0), "B": (0.753, 0.719, 40.9), "C": (0.739, 0.590, 38.9)}  # x, z, degrees down.
+
+
+def _facing_robot(position: Vector, degrees_down: float, **lens: float) -> Camera:
+    orientation = pose.from_rpy((0, 0, 0), -np.radians(90 + degrees_down), 0, np.pi / 2)[3:]
+    return Camera.model_validate({"position": position, "orientation": orientation.round(6).tolist(), **lens})
+
+
+def simulation_cell(view: str, base: tuple[float, float] = (-0.56, 0.112), length: float = 0.8, friction: float = 1.0, raise_view: float = 0.0) -> Cell:
+    """`base` is the x and z of the robot's base from the centre of the table top."""
+    x, z, degrees_down = _FRONT_VIEWS[view]
+    return Cell(
+        home=(0.0, 0.1963, 0.0, -2.6180, 0.0, 2.9416, 0.7854),
+        table=Table(position=(-base[0], 0, -base[1]), size=(length, 0.8, 0.05), friction=friction),
+        cameras=Cameras(
+            front=_facing_robot((x - base[0], 0, z + raise_view - base[1]), degrees_down, vertical_fov=45),
+            wrist=Camera(position=(0.05, 0, 0), orientation=_WRIST_ORIENTATION, vertical_fov=75),
+        ),
+    )
