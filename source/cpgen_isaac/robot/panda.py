@@ -18,6 +18,7 @@ HAND_LINK = "panda_hand"
 FINGER_LINKS = ("panda_leftfinger", "panda_rightfinger")
 
 CONTROL_DT = 0.05  # Actions come at 20 Hz.
+PHYSICS_STEPS = 5  # For each action, so physics runs at 100 Hz.
 FINGER_TRAVEL = 0.04
 MAX_ACCELERATION = np.array([15.0, 7.5, 10.0, 12.5, 15.0, 20.0, 20.0])  # rad/s², from Franka's data sheet.
 

@@ -55,7 +55,7 @@ class ToolPoseAction(ActionTerm):
 
     def apply_actions(self) -> None:
         self._substep += 1
-        target = torch.lerp(self._previous, self._target, (self._substep - 1) / self._substeps)
+        target = torch.lerp(self._previous, self._target, self._substep / self._substeps)
         self._asset.set_joint_position_target_index(target=target)
 
     def _finger_target(self) -> torch.Tensor:

@@ -57,6 +57,7 @@ class TaskEnv(ManagerBasedRLEnv):
         cameras.add_cameras(cfg.scene, cell, cfg.obs)
         if contacts:
             add_contact_sensors(cfg.scene, scenes[0])
+            cfg.scene.lazy_sensor_update = bool(IMAGES[cfg.obs])  # Without cameras, read every physics step's contacts.
         super().__init__(cfg, render_mode)
 
     def reset(self, env_ids: torch.Tensor | slice | None = None, *, seed: int | None = None, **options: Any) -> Any:
@@ -105,8 +106,12 @@ class TaskEnv(ManagerBasedRLEnv):
     def observe(self) -> dict[str, torch.Tensor]:
         """The observation of the present state, as a dataset stores it."""
         if not self._observed:
-            self._observed = low_dim(self.read_state(), self._scales, self.cell.gripper.tool_offset) | self.capture()
+            self._observed = self.low_dim(self.read_state()) | self.capture()
         return self._observed
+
+    def low_dim(self, state: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        """The observations, but for images, of states (..., B, n) of these scenes."""
+        return low_dim(state, self._scales, self.cell.gripper.tool_offset)
 
     def capture(self) -> dict[str, torch.Tensor]:
         return cameras.capture(self.scene, self.cell, self.cfg.obs)
@@ -123,13 +128,18 @@ class TaskEnv(ManagerBasedRLEnv):
             else:
                 state.T_base_body[:, index] = asset.data.root_link_pose_w.torch
         state.T_base_body[..., :3] -= self.scene.env_origins[:, None]
-        state.finger_forces = self.scene["finger_contacts"].data.force_matrix_w.torch
-        state.body_forces = self.scene["body_contacts"].data.force_matrix_w.torch
+        state.finger_forces, state.body_forces = (forces.mean(1) for forces in self.contact_history()[3:])
         return state
 
-    def net_forces(self) -> tuple[torch.Tensor, ...]:
-        """The whole contact force (B, n, 3) on each of the arm's links, the fingers and the bodies."""
-        return tuple(self.scene[f"{name}_contacts"].data.net_forces_w.torch for name in ("arm", "finger", "body"))
+    def contact_history(self) -> tuple[torch.Tensor, ...]:
+        """Forces in each of the last action's P physics steps.
+
+        First the whole force (B, P, n, 3) on the arm's links, on the fingers and on the bodies; then the force
+        (B, P, n, bodies, 3) from each body, on the fingers and on the bodies.
+        """
+        sensors = [self.scene[f"{name}_contacts"].data for name in ("arm", "finger", "body")]
+        whole = (data.net_forces_w_history.torch for data in sensors)
+        return *whole, *(data.force_matrix_w_history.torch for data in sensors[1:])
 
     def succeeded(self) -> torch.Tensor:
         assert self._task, "an environment built from given scenes has no success test of its own"

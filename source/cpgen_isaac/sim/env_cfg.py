@@ -12,11 +12,10 @@ from isaaclab.sim import SimulationCfg
 from isaaclab.utils import configclass
 from isaaclab_ov.physics import OvPhysxCfg
 
-from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.robot.panda import CONTROL_DT, PHYSICS_STEPS
 from cpgen_isaac.sim import terms
 from cpgen_isaac.task.registry import find_task, installed_tasks
 
-DECIMATION = 5  # Physics runs at 100 Hz.
 
 
 @configclass
@@ -44,11 +43,11 @@ class TaskEnvCfg(ManagerBasedRLEnvCfg):
 
     task: str = ""  # A name or a folder, as `--task` takes.
     obs: str = "depth_seg"  # As `--obs` takes.
-    decimation: int = DECIMATION
+    decimation: int = PHYSICS_STEPS
     sim: SimulationCfg = SimulationCfg(
         device="cuda:0" if torch.cuda.is_available() else "cpu",
-        dt=CONTROL_DT / DECIMATION,
-        render_interval=DECIMATION,
+        dt=CONTROL_DT / PHYSICS_STEPS,
+        render_interval=PHYSICS_STEPS,
         physics=OvPhysxCfg(),
         save_logs_to_file=False,
     )

@@ -39,7 +39,7 @@ def add_assets(cfg: InteractiveSceneCfg, scenes: Sequence[Scene], cell: Cell, vi
 
 def add_contact_sensors(cfg: InteractiveSceneCfg, scene: Scene) -> None:
     bodies = [f"{_OBJECTS}/{body.owner}/{prim_name(name)}" for name, body in scene.bodies.items()]
-    sensor = partial(ContactSensorCfg, max_contact_data_count_per_prim=64)
+    sensor = partial(ContactSensorCfg, max_contact_data_count_per_prim=64, history_length=panda.PHYSICS_STEPS)
     cfg.arm_contacts = sensor(prim_path=f"{_ROBOT}/panda_(link[1-7]|hand)")
     cfg.finger_contacts = sensor(prim_path=f"{_ROBOT}/panda_.*finger", filter_prim_paths_expr=bodies)
     cfg.body_contacts = sensor(prim_path=f"{_OBJECTS}/.*", filter_prim_paths_expr=bodies)

@@ -11,6 +11,7 @@ import warp as wp
 def apply() -> None:
     _allow_pinned_memory_without_cuda()
     _run_physx_on_the_calling_thread()
+    ovphysx.set_log_level(ovphysx.LogLevel.ERROR)
 
 
 def _allow_pinned_memory_without_cuda() -> None:

@@ -1,0 +1,96 @@
+"""Opening HDF5 files, and reading our datasets."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from cpgen_isaac.dataset.layout import FORMAT
+from cpgen_isaac.dataset.records import Attempt, Failure, Run
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.task.scene import Scene
+
+
+def open_hdf5(path: Path) -> h5py.File:
+    if not path.is_file():
+        raise UserError(f"{path} is a folder, not a file" if path.is_dir() else f"{path} does not exist")
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError as error:
+        problem = "is cut off: copy it again" if "truncated" in str(error) else f"cannot be read as HDF5: {error}"
+        raise UserError(f"{path} {problem}") from error
+
+
+def demo_names(file: h5py.File) -> list[str]:
+    """The groups under `data`, in number order."""
+    return sorted(file.get("data", ()), key=lambda name: (len(name), name))
+
+
+def read_arrays(group: h5py.Group, images: bool = True) -> dict[str, np.ndarray]:
+    """Every array under `group`, by its path."""
+    arrays = {}
+
+    def read(path: str, item: h5py.HLObject) -> None:
+        if isinstance(item, h5py.Dataset) and (images or item.ndim < 4):
+            arrays[path] = item[()]
+
+    group.visititems(read)
+    return arrays
+
+
+class Dataset:
+    """A file that `generate` wrote. Demo i is the i-th kept row of the `attempts` table."""
+
+    def __init__(self, file: h5py.File) -> None:
+        if "cpgen_format" not in file.attrs:
+            raise UserError(f"{file.filename} is not a cpgen dataset. A source demo goes to `generate --input_file`")
+        if file.attrs["cpgen_format"] > FORMAT:
+            raise UserError(f"{file.filename} has format {file.attrs['cpgen_format']}: upgrade cpgen-isaac to open it")
+        self.file = file
+        run = {key: json.loads(value) for key, value in file["run"].attrs.items()}
+        self.run = Run(run["settings"], Cell(**run["cell"]), run["versions"], json.loads(file["data"].attrs["env_args"]))
+
+    def __len__(self) -> int:
+        return len(self.kept_rows)
+
+    def column(self, name: str) -> np.ndarray:
+        """One column of the `attempts` table."""
+        column = self.file["attempts"][name]
+        return column.asstr()[()] if h5py.check_string_dtype(column.dtype) else column[()]
+
+    @cached_property
+    def kept_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.column("cause") == "")
+
+    @cached_property
+    def assets(self) -> dict[str, ObjectModel]:
+        return {digest: ObjectModel.from_json(text[0]) for digest, text in self.file["assets"].items()}
+
+    def demo(self, index: int, images: bool = False) -> Attempt:
+        group = self.file[f"data/demo_{index}"]
+        scene = Scene.from_json(group.attrs["scene"], self.assets)
+        return Attempt(int(group.attrs["attempt"]), scene, None, True, read_arrays(group, images))
+
+    def attempt(self, number: int) -> Attempt:
+        """A kept or a failed attempt. A failed one has only the actions that it executed."""
+        rows = np.flatnonzero(self.column("number") == number)
+        if not len(rows):
+            raise UserError(f"{self.file.filename} has no attempt {number}. `cpgen inspect` lists the failed ones")
+        if rows[0] in self.kept_rows:
+            return self.demo(int(np.searchsorted(self.kept_rows, rows[0])))
+        row = {name: column[rows[0]] for name, column in self.file["attempts"].items()}
+        failure = Failure(row["cause"].decode(), int(row["skill"]), row["detail"].decode(), float(row["amount"]))
+        arrays = {"actions": row["actions"].reshape(-1, 8)}
+        return Attempt(number, Scene.from_json(row["scene"], self.assets), failure, bool(row["succeeded"]), arrays)
+
+
+@contextmanager
+def open_dataset(path: Path) -> Iterator[Dataset]:
+    with open_hdf5(path) as file:
+        yield Dataset(file)

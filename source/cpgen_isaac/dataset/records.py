@@ -1,0 +1,47 @@
+"""What a dataset holds: a run's settings, every attempt's outcome, and the kept demos."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.task.scene import Scene
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a dataset was made. Files with equal `settings` and `cell` can be merged or resumed."""
+
+    settings: dict[str, Any]
+    cell: Cell
+    versions: dict[str, str]
+    env_args: dict[str, Any]  # As Isaac Lab stores them.
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why an attempt was not kept. `detail` puts `amount`, which is in SI units, into words."""
+
+    cause: str
+    skill: int = -1
+    detail: str = ""
+    amount: float = float("nan")
+
+
+@dataclass
+class Attempt:
+    number: int
+    scene: Scene
+    failure: Failure | None = None
+    succeeded: bool = False  # Whether success held on the last step, whatever the keep rule said.
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)  # By their path in a demo; empty if it never ran.
+
+    @property
+    def executed_actions(self) -> np.ndarray:
+        return self.arrays.get("executed_actions", self.arrays.get("actions", np.zeros((0, 8), np.float32)))
+
+    def states_before_actions(self) -> dict[str, np.ndarray]:
+        """The state (N, ...) that each step's observation shows, by its path under `states/`."""
+        paths = [key.removeprefix("states/") for key in self.arrays if key.startswith("states/")]
+        return {p: np.concatenate([self.arrays[f"initial_state/{p}"], self.arrays[f"states/{p}"][:-1]]) for p in paths}

@@ -1,0 +1,74 @@
+"""Writing datasets. A shard is a small dataset, and a run's file is the merge of its shards."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from cpgen_isaac.dataset.layout import FORMAT, UNITS
+from cpgen_isaac.dataset.output import atomically
+from cpgen_isaac.dataset.records import Attempt, Failure, Run
+
+_TEXT = h5py.string_dtype()
+COLUMNS = {
+    "number": np.int64,
+    "scene": _TEXT,
+    "succeeded": np.bool_,
+    "cause": _TEXT,
+    "skill": np.int16,
+    "detail": _TEXT,
+    "amount": np.float32,
+    "actions": h5py.vlen_dtype(np.float32),
+}
+
+
+@contextmanager
+def create(path: Path, run: Run) -> Iterator[h5py.File]:
+    """A new file with its header. The block fills `data`, `assets` and `attempts`."""
+    # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver cannot close the file after one.
+    with atomically(path) as temporary, temporary.open("w+b") as stream, h5py.File(stream, "w", libver="v110") as file:
+        file.attrs.update(format_version=1, cpgen_format=FORMAT)
+        stored = {"settings": run.settings, "cell": run.cell.model_dump(), "versions": run.versions}
+        file.create_group("run").attrs.update({key: json.dumps(value) for key, value in stored.items()})
+        file.create_group("data").attrs.update(env_args=json.dumps(run.env_args), total=0)
+        file.create_group("assets")
+        yield file
+
+
+def write_table(file: h5py.File, columns: Mapping[str, Sequence | np.ndarray]) -> None:
+    for name, dtype in COLUMNS.items():
+        values = np.fromiter(columns[name], dtype=dtype, count=len(columns[name]))
+        file.create_dataset(f"attempts/{name}", data=values, dtype=dtype)
+
+
+def write_arrays(group: h5py.Group, arrays: Mapping[str, np.ndarray]) -> None:
+    for path, array in arrays.items():
+        if array.ndim < 4:
+            group[path] = array
+        else:
+            chunks = (min(len(array), 16), *array.shape[1:])
+            image = group.create_dataset(path, data=array, chunks=chunks, compression="gzip", compression_opts=2, shuffle=True)
+            image.attrs["units"] = UNITS[path.rpartition("_")[2]]
+
+
+def write_shard(path: Path, run: Run, attempts: Iterable[Attempt]) -> None:
+    """Write attempts, given in number order. Each demo's arrays can be freed as soon as the next is asked for."""
+    with create(path, run) as file:
+        data, rows = file["data"], []
+        for attempt in attempts:
+            scene, failure = attempt.scene.to_json(), attempt.failure or Failure("")
+            for instance in attempt.scene.objects.values():
+                if instance.asset.digest not in file["assets"]:
+                    file["assets"].create_dataset(instance.asset.digest, data=[instance.asset.to_json()], dtype=_TEXT)
+            actions = attempt.executed_actions.ravel() if attempt.failure else np.zeros(0, np.float32)
+            outcome = {"number": attempt.number, "scene": scene, "succeeded": attempt.succeeded, "actions": actions}
+            rows.append(outcome | vars(failure))
+            if not attempt.failure:
+                demo, steps = data.create_group(f"demo_{len(data)}"), len(attempt.arrays["actions"])
+                demo.attrs.update(num_samples=steps, success=True, attempt=attempt.number, scene=scene)
+                write_arrays(demo, attempt.arrays)
+                data.attrs["total"] += steps
+        write_table(file, {name: [row[name] for row in rows] for name in COLUMNS})

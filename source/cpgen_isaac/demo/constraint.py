@@ -1,0 +1,97 @@
+"""Keypoint-trajectory constraints, and their adaptation to new shapes.
+
+Eq. 1 gives the targets: the actor's keypoints k, in the reference object's frame O, at each step t:
+
+    ᴼkᵢ(t) = ᴼT_W(t) · ᵂT_A(t) · ᴬkᵢ
+
+A new shape X then moves them to X(ᴼkᵢ), and a held object's own shape moves its keypoints to X_A(ᴬkᵢ).
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cpgen_isaac.demo.skills import GRIPPER, Skill
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.shape import ShapeTransform
+
+# Opposite corners of each finger pad. They spread equally in every direction, so no scaling turns the gripper.
+GRIPPER_KEYPOINTS = 0.008 * np.array([[1, 1, 1], [-1, 1, -1], [1, -1, -1], [-1, -1, 1]])
+GRIPPER_FLIP = pose.make(rotation=(0, 0, np.pi))
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """Waypoints `start` to `stop` - 1, over which the gripper's command does not change.
+
+    A stroke starts at the pose where the one before it ends.
+    """
+
+    start: int
+    stop: int
+    closed: bool
+    grips: str | None  # The body between the closed fingers.
+    holds: bool  # Whether that body is free, and so moves with the tool.
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """One skill, as W waypoints of the actor in the frame of its reference body, on the source demo's shapes."""
+
+    skill: Skill
+    keypoints: np.ndarray  # (K, 3) on the actor's nominal shape.
+    T_reference_actor: np.ndarray  # (W + 1, 7). The extra pose is where a released actor came to rest.
+    strokes: Sequence[Stroke]
+    link_positions: Mapping[str, np.ndarray]  # (W,) for each link that the skill moves, on the nominal shape.
+    riders: Mapping[str, str]  # Objects that travel in or on another body, such as a mug in a drawer, and that body.
+    bounds: np.ndarray  # (2, 3) the reference's bounding box.
+    reference_shape: ShapeTransform
+    actor_shape: ShapeTransform
+
+    def __len__(self) -> int:
+        return len(self.T_reference_actor) - 1
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """Eq. 1: (W + 1, K, 3)."""
+        return pose.apply(self.T_reference_actor[:, None], self.actor_shape(self.keypoints))
+
+    @property
+    def pick(self) -> int | None:
+        """The waypoint at which the reference itself is picked up."""
+        return next((s.start for s in self.strokes if s.holds and s.grips == self.skill.reference), None)
+
+    def turns(self, symmetries: bool, flips: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Every way to do the skill: a turn (S, 7) of the reference, and one (S, 7) of the actor."""
+        turns = dict.fromkeys(("reference", "actor"), pose.IDENTITY[None])
+        for symmetry in self.skill.symmetries if symmetries else ():
+            turns[symmetry.of] = pose.compose(turns[symmetry.of][:, None], symmetry.turns).reshape(-1, 7)
+        if flips and self.skill.actor == GRIPPER and not self.strokes[0].grips:
+            turns["actor"] = np.concatenate([turns["actor"], pose.compose(turns["actor"], GRIPPER_FLIP)])
+        reference, actor = np.broadcast_arrays(turns["reference"][:, None], turns["actor"])
+        return reference.reshape(-1, 7), actor.reshape(-1, 7)
+
+    def adapt(
+        self,
+        shapes: Sequence[tuple[ShapeTransform, ShapeTransform]],
+        turns: tuple[np.ndarray, np.ndarray],
+        keep_stand_offs: bool = True,
+    ) -> np.ndarray:
+        """`T_reference_actor` (B, S, W + 1, 7) for B pairs of a reference's and an actor's shape, under S `turns`.
+
+        Only the part of a target that lies within the reference's bounding box follows the shape. The stand-off
+        beyond it is carried over unchanged, and so is everything after the reference is picked up. The actor is rigid,
+        so its pose is the best fit of its keypoints to the targets: their spread does not pull it about.
+        """
+        turn, actor_turn = (T[:, None, None] for T in turns)
+        centres = self.targets.mean(1, keepdims=True)
+        stand_offs = (centres - centres.clip(*self.bounds)) * keep_stand_offs
+        anchored = pose.apply(turn, self.reference_shape.invert(self.targets - stand_offs))
+        stand_offs, keypoints = pose.rotate(turn, stand_offs), pose.apply(actor_turn, self.keypoints)
+        T = pose.fit(np.stack([shape(keypoints) for _, shape in shapes]), np.stack([shape(anchored) + stand_offs for shape, _ in shapes]))
+        if keep_stand_offs and self.pick is not None:
+            source = pose.compose(self.T_reference_actor[self.pick :], pose.inverse(turns[1])[:, None])
+            T[:, :, self.pick :] = pose.compose(T[:, :, self.pick, None], pose.relative(source[:, :1], source))
+        return T

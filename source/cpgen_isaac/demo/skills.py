@@ -1,0 +1,85 @@
+"""`skills.yaml`: which steps of a source demo are skills, and what each one acts on."""
+
+from itertools import product
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.schema import Schema, Vector
+
+GRIPPER = "gripper"
+
+
+class Symmetry(Schema):
+    """Turns of the reference or the actor, about one of its own axes, under which the skill works as well."""
+
+    of: Literal["reference", "actor"] = "reference"
+    axis: Literal["x", "y", "z"] = "z"
+    through: Vector = (0.0, 0.0, 0.0)
+    order: Annotated[int, Field(ge=2, le=36)] | None = None  # This many equal turns,
+    angles: Annotated[tuple[float, ...], Field(max_length=36)] = ()  # or these, in degrees.
+
+    @model_validator(mode="after")
+    def _has_turns(self) -> Self:
+        if bool(self.order) == bool(self.angles):
+            raise ValueError("give either `order` or `angles`")
+        return self
+
+    @property
+    def turns(self) -> np.ndarray:
+        """Poses (n, 7), the identity first."""
+        degrees = np.arange(self.order) * 360 / self.order if self.order else [0, *filter(None, self.angles)]
+        rotations = np.radians(degrees)[:, None] * np.eye(3)["xyz".index(self.axis)]
+        return pose.compose(pose.make(self.through, rotations), pose.make(np.negative(self.through)))
+
+
+class Slack(Schema):
+    """How far (m) the whole motion may be shifted along the reference's axes, and still do its job."""
+
+    x: tuple[float, float] = (0.0, 0.0)
+    y: tuple[float, float] = (0.0, 0.0)
+    z: tuple[float, float] = (0.0, 0.0)
+
+    @model_validator(mode="after")
+    def _holds_zero(self) -> Self:
+        if not all(-0.5 <= low <= 0 <= high <= 0.5 for low, high in (self.x, self.y, self.z)):
+            raise ValueError("each range is [low, high] in metres, with -0.5 <= low <= 0 <= high <= 0.5")
+        return self
+
+    @property
+    def shifts(self) -> np.ndarray:
+        """A grid (n, 3) over the region, zero included."""
+        fractions = np.array([0.0, 0.15, 0.5, 1.0])
+        return np.array(list(product(*(np.unique(np.outer(span, fractions)) for span in (self.x, self.y, self.z)))))
+
+
+class Skill(Schema):
+    name: str = ""
+    steps: tuple[int, int]  # The first step, and one past the last.
+    reference: str
+    actor: str = GRIPPER
+    keypoints: Annotated[tuple[Vector, ...], Field(max_length=64)] | None = None  # In the actor's nominal frame.
+    symmetries: Annotated[tuple[Symmetry, ...], Field(max_length=3)] = ()
+    slack: Slack | None = None
+    speed: Annotated[float, Field(ge=0.01, le=0.5)] = 0.15  # m/s
+
+    @model_validator(mode="after")
+    def _keypoints_fix_a_pose(self) -> Self:
+        if self.keypoints is not None:
+            points = np.reshape(self.keypoints, (-1, 3))
+            if len(points) < 3 or np.linalg.matrix_rank(points - points[0], tol=1e-3) < 2:
+                raise ValueError("keypoints: give three or more that are not on one line")
+            if np.abs(points).max() > 1:
+                raise ValueError("keypoints: one lies over 1 m from the actor's origin. The unit is the metre")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.name or f"{self.actor} to {self.reference}"
+
+
+class Skills(Schema):
+    demo: str | None = None  # The group under `data/`. None: the first.
+    skills: Annotated[tuple[Skill, ...], Field(min_length=1)]

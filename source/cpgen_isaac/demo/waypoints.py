@@ -1,0 +1,47 @@
+"""From recorded steps to waypoints: the path's shape stays, and its pauses, tremor and second thoughts go."""
+
+import numpy as np
+
+from cpgen_isaac.geometry import pose
+
+LEVER = 0.1  # m: a turn of 1 rad counts as a move of this length.
+_TOLERANCE = 0.001
+_LOOP_GAP = 0.003
+_SPACING = 0.015
+
+
+def coordinates(T: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """Points (N, D) whose distances measure motion, from poses (N, 7) and joint travels (N, J) in metres."""
+    axes = pose.to_matrix(T)[:, :3, :3].reshape(-1, 9)
+    return np.hstack([T[:, :3], axes * LEVER / np.sqrt(2), joints])
+
+
+def without_loops(points: np.ndarray) -> np.ndarray:
+    """The indices that remain when every excursion that comes back to where it left is cut out."""
+    kept = [0]
+    while (here := kept[-1]) < len(points) - 1:
+        near = np.flatnonzero(np.linalg.norm(points[here + 1 :] - points[here], axis=1) < _LOOP_GAP)
+        came_back = len(near) > 0 and near[-1] >= len(near)
+        kept.append(here + 1 + (near[-1] if came_back else 0))
+    return np.array(kept)
+
+
+def corners(points: np.ndarray) -> np.ndarray:
+    """The indices of a polyline that stays within 1 mm of `points`, by Ramer, Douglas and Peucker's method."""
+    kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
+    while spans:
+        first, last = spans.pop()
+        chord, arms = points[last] - points[first], points[first : last + 1] - points[first]
+        along = (arms @ chord / max(chord @ chord, 1e-12)).clip(0, 1)
+        errors = np.linalg.norm(arms - along[:, None] * chord, axis=1)
+        if errors.max() > _TOLERANCE:
+            kept.add(worst := first + int(errors.argmax()))
+            spans += [(first, worst), (worst, last)]
+    return np.array(sorted(kept))
+
+
+def subdivide(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Waypoints at most 15 mm apart along a polyline, each as two indices and the fraction (W, 1) between them."""
+    pieces = np.ceil(np.linalg.norm(np.diff(points, axis=0), axis=1) / _SPACING + 1e-9).astype(int)
+    places = np.concatenate([[0], *(index + np.arange(1, n + 1) / n for index, n in enumerate(pieces))])
+    return np.floor(places).astype(int), np.ceil(places).astype(int), (places % 1)[:, None]

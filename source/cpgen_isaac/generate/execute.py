@@ -1,0 +1,49 @@
+"""Running plans in physics."""
+
+from collections.abc import Sequence
+
+import torch
+
+from cpgen_isaac.dataset.layout import Phase
+from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.generate.keep import Referee
+from cpgen_isaac.generate.plan import HOLD_STEPS, Plan
+from cpgen_isaac.generate.recorder import Recorder
+from cpgen_isaac.generate.steering import Steering
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.robot.device import tensor
+from cpgen_isaac.sim.env import TaskEnv
+from cpgen_isaac.task.task import Task
+
+_MIN_HOLD = 3  # Steps after the plan's last.
+_MAX_HOLD = 3 * HOLD_STEPS
+
+
+def execute(env: TaskEnv, task: Task, attempts: Sequence[Attempt], plans: Sequence[Plan]) -> None:
+    """Fill in each attempt's arrays and outcome. An episode ends in a hold, as soon as success has lasted."""
+    planned = tensor([len(plan) for plan in plans], env.device, torch.int64)
+    lengths = (planned + _MAX_HOLD).clamp(max=task.horizon)
+    steps = _by_step(plans, planned, int(lengths.max()))
+    steer, referee, recorder = Steering(env.num_envs, env.device), Referee(env, task.success), Recorder(env)
+    state = env.measure()
+    for t in range(len(steps)):
+        step = steps[t]
+        T_base_tool = steer(step, state)
+        actions = (torch.cat([T, step.command[:, None]], 1) for T in (T_base_tool, pose.compose(T_base_tool, step.T_tool_disturbed)))
+        recorder.step(*actions)
+        state = env.measure()
+        done = referee.watch(state, step) & (t + 1 >= planned + _MIN_HOLD)
+        lengths = torch.where(done, lengths.clamp(max=t + 1), lengths)
+        if t + 1 >= lengths.max():
+            break
+    episodes = recorder.episodes(lengths.tolist(), {"skill": steps.skill, "phase": steps.phase})
+    for attempt, arrays, verdict in zip(attempts, episodes, referee.judge(lengths.tolist(), steps), strict=True):
+        attempt.arrays, (attempt.failure, attempt.succeeded) = arrays, verdict
+
+
+def _by_step(plans: Sequence[Plan], lengths: torch.Tensor, count: int) -> Plan:
+    """All plans as (count, B, ...), each holding its last step once it is over."""
+    t = torch.arange(count, device=lengths.device)[:, None]
+    steps = Plan.join(plans)[lengths.cumsum(0) - lengths + torch.minimum(t, lengths - 1)]
+    steps.phase[t >= lengths], steps.measure[t >= lengths] = Phase.HOLD, 0
+    return steps

@@ -1,0 +1,94 @@
+"""What a run generates, checked before any simulation starts."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from cpgen_isaac import __version__
+from cpgen_isaac.dataset.records import Run
+from cpgen_isaac.demo.constraint import Constraint
+from cpgen_isaac.demo.extract import load_constraints
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.generate.method import METHODS, Method
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.panda import CONTROL_DT, PHYSICS_STEPS
+from cpgen_isaac.schema import read_yaml
+from cpgen_isaac.task.registry import find_task, locator
+from cpgen_isaac.task.task import Range, Task
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that decides what attempt number k gives. The fields are `cpgen generate`'s arguments."""
+
+    task_name: str
+    seed: int = 0
+    obs: str = "depth_seg"
+    method_name: str = "cpgen"
+    planner: str = "warp"
+    perturbation: float | None = None  # None: the method's own.
+    scale_ranges: Mapping[str, Range] = field(default_factory=dict)
+    cell_file: Path | None = None
+    input_files: Sequence[Path] = ()
+    skills_files: Sequence[Path] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers load the task again: its functions cannot be pickled."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def task(self) -> Task:
+        task = find_task(self.task_name).with_scale_ranges(self.scale_ranges)
+        return replace(task, cell=read_yaml(self.cell_file, Cell, defaults=task.cell)) if self.cell_file else task
+
+    @cached_property
+    def method(self) -> Method:
+        method = METHODS[self.method_name]
+        return method if self.perturbation is None else replace(method, perturbation=self.perturbation)
+
+    @cached_property
+    def source_files(self) -> list[tuple[Path, Path]]:
+        """Each source demo, with its skills."""
+        if self.input_files and len(self.skills_files) != len(self.input_files):
+            raise UserError("give one --skills file for each --input_file: it says which steps are skills. See docs/skills.md")
+        skills = self.skills_files or [self.task.folder / "skills.yaml"]
+        return list(zip(self.input_files or [self.task.folder / "source.hdf5"] * len(skills), skills, strict=True))
+
+    @cached_property
+    def sources(self) -> list[list[Constraint]]:
+        """Attempt k follows source k modulo their number."""
+        return [load_constraints(self.task, *files, tool_only=self.method.tool_only) for files in self.source_files]
+
+    def run(self, device: str) -> Run:
+        """The dataset's record of these settings. Raises `UserError` for any that is wrong."""
+        digests = [_digest(constraints) for constraints in self.sources]
+        settings = {
+            "task": locator(self.task),
+            "seed": self.seed,
+            "obs": self.obs,
+            "method": self.method_name,
+            "planner": self.planner,
+            "perturbation": self.method.perturbation,
+            "scale_ranges": {name: list(span) for name, span in self.task.scale_ranges.items() if self.task.vary_shapes},
+            "sources": digests,
+            "skills": [[constraint.skill.title for constraint in constraints] for constraints in self.sources],
+        }
+        return describe_run(self.task, settings, device)
+
+
+def describe_run(task: Task, settings: dict[str, Any], device: str) -> Run:
+    versions = {name: version(name) for name in ("isaaclab", "ovphysx", "warp-lang", "torch")}
+    sim_args = {"dt": CONTROL_DT / PHYSICS_STEPS, "decimation": PHYSICS_STEPS, "render_interval": PHYSICS_STEPS}
+    env_args = {"env_name": task.gym_id, "type": 2, "env_kwargs": {}, "sim_args": sim_args}
+    settings = settings | {"physics": "ovphysx", "renderer": "newton_renderer"}
+    return Run(settings, task.cell, versions | {"cpgen-isaac": __version__, "device": device}, env_args)
+
+
+def _digest(constraints: Sequence[Constraint]) -> str:
+    """Of what is read from a demo and its skills, so that neither a file's name nor its comments matter."""
+    content = [(each.skill.model_dump_json(), (each.T_reference_actor[:, :3].round(4) + 0.0).tolist()) for each in constraints]
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:16]

@@ -1,0 +1,68 @@
+"""Free motion between skills: straight where that is clear, else up and over, else as the planner finds."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from cpgen_isaac.demo.constraint import GRIPPER_KEYPOINTS
+from cpgen_isaac.generate.problem import Problem
+from cpgen_isaac.generate.rows import pad_steps, where
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.planning.planner import Paths, Planner
+from cpgen_isaac.planning.world import FREE, Situations
+from cpgen_isaac.robot.device import tensor
+from cpgen_isaac.robot.kinematics import tool_pose
+from cpgen_isaac.solver.keypoints import solve
+
+_CLEARANCE = 0.018  # m, away from a transit's ends.
+_END_ZONE = 0.04  # m: near its ends a transit only has to be free.
+_LEAST_CLEARANCE = 0.001
+_RISES = (0.0, 0.04, 0.09, 0.16)  # m above the higher end.
+_SAMPLES_PER_LEG = 16
+
+
+def plan_transit(problem: Problem, planner: Planner, situations: Situations, start: Tensor, goal: Tensor, seeds: Tensor) -> Paths:
+    T_base_ends = tool_pose(torch.stack([start, goal], 1), problem.tool_offset)
+    if not problem.method.planner:
+        fractions = torch.linspace(0, 1, 12, device=start.device)[1:-1, None]
+        line = _track(problem, start, pose.interpolate(T_base_ends[:, :1], T_base_ends[:, 1:], fractions))
+        return Paths(torch.cat([start[:, None], line, goal[:, None]], 1), torch.ones_like(seeds, dtype=torch.bool))
+
+    waypoints = torch.stack([start, start, goal, goal], 1)
+    solved = torch.zeros_like(seeds, dtype=torch.bool)
+    for rise in (None, *_RISES) if problem.method.screening else ():
+        if not len(rows := where(~solved)):
+            break
+        path = waypoints[rows]
+        if rise is not None:
+            T_base_via = T_base_ends[rows]
+            T_base_via[..., 2] = T_base_via[..., 2].amax(1, keepdim=True) + rise
+            path[:, 1:3] = _track(problem, path[:, 1:3].flatten(0, 1), T_base_via.view(-1, 1, 7)).view(-1, 2, 7)
+        clear = _is_clear(problem, situations[rows], path)
+        waypoints[rows[clear]], solved[rows[clear]] = path[clear], True
+    for margin in (0.01, 0.004, _LEAST_CLEARANCE):
+        if not len(rows := where(~solved)):
+            break
+        found = planner.plan(_with_margin(situations[rows], margin), start[rows], goal[rows], seeds[rows])
+        waypoints = pad_steps(waypoints, max(waypoints.shape[1], found.waypoints.shape[1]))
+        waypoints[rows], solved[rows] = pad_steps(found.waypoints, waypoints.shape[1]), found.solved
+    return Paths(waypoints, solved)
+
+
+def _track(problem: Problem, start: Tensor, T_base_tool: Tensor) -> Tensor:
+    keypoints = tensor(GRIPPER_KEYPOINTS, start.device).expand(len(start), -1, -1)
+    return solve(start, keypoints, pose.apply(T_base_tool[:, :, None], keypoints[:, None]), problem.tool_offset)
+
+
+def _with_margin(situations: Situations, margin: float) -> Situations:
+    return replace(situations, margin=torch.full_like(situations.margin, margin))
+
+
+def _is_clear(problem: Problem, situations: Situations, path: Tensor) -> Tensor:
+    fractions = torch.linspace(0, 1, _SAMPLES_PER_LEG, device=path.device)[:, None]
+    q = torch.lerp(path[:, :-1, None], path[:, 1:, None], fractions).flatten(1, 2)
+    position = tool_pose(q, problem.tool_offset)[..., :3]
+    near_end = ((position[:, :, None] - position[:, None, [0, -1]]).norm(dim=-1) < _END_ZONE).any(-1)
+    roomy = (problem.world.hits(_with_margin(situations, _CLEARANCE), q) == FREE) | near_end
+    return roomy.all(1) & problem.world.paths_free(_with_margin(situations, _LEAST_CLEARANCE), path)

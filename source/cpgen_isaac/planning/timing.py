@@ -1,0 +1,42 @@
+"""Timing a joint path: constant speed along each segment, then a smoothing filter.
+
+The filter rounds corners and bounds acceleration and jerk. Its output is a weighted mean of velocities, so it never
+exceeds their limit; and at these speeds even a reversal stays within the Franka's acceleration limits.
+"""
+
+import numpy as np
+import torch
+
+from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.device import tensor
+
+REACH = 3  # Steps, to either side, over which the filter spreads a change.
+_WINDOW = np.hanning(2 * REACH + 3)[1:-1] / (REACH + 1)
+CRUISE_SPEED = np.minimum(0.65 * panda.MAX_SPEED, panda.MAX_ACCELERATION * panda.CONTROL_DT / (2 * _WINDOW.max()))
+
+
+def least_seconds(moves: torch.Tensor) -> torch.Tensor:
+    """How long (...) joint moves (..., 7) take at cruising speed."""
+    return (moves.abs() / tensor(CRUISE_SPEED, moves.device)).amax(-1)
+
+
+def smooth(values: torch.Tensor) -> torch.Tensor:
+    """Filter (R, N, D) along its steps, holding the first and last values beyond the ends."""
+    padded = torch.cat([values[:, :1].expand(-1, REACH, -1), values, values[:, -1:].expand(-1, REACH, -1)], 1)
+    return sum((float(weight) * padded[:, i : i + values.shape[1]] for i, weight in enumerate(_WINDOW)), torch.zeros_like(values))
+
+
+def sample(waypoints: torch.Tensor, seconds: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Control steps along `waypoints` (R, W, 7), where the move to each takes `seconds` (R, W), the first of them 0.
+
+    Returns the joint angles (R, N, 7) after each step, from rest to rest; the waypoint (R, N) that each step is heading
+    for; and each row's number of steps (R,), beyond which it repeats its last.
+    """
+    arrivals = seconds.cumsum(1)
+    lengths = (arrivals[:, -1] / panda.CONTROL_DT).ceil().long() + 2 * REACH
+    times = (torch.arange(int(lengths.max()), device=seconds.device) + 1 - REACH) * panda.CONTROL_DT
+    times = times.expand(len(seconds), -1).contiguous()
+    heading = torch.searchsorted(arrivals, times).clamp(1, seconds.shape[1] - 1)
+    left = ((arrivals.gather(1, heading) - times) / seconds.gather(1, heading).clamp(min=1e-6)).clamp(0, 1)
+    rows = torch.arange(len(seconds), device=seconds.device)[:, None]
+    return smooth(torch.lerp(waypoints[rows, heading], waypoints[rows, heading - 1], left[..., None])), heading, lengths
