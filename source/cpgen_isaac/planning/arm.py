@@ -1,5 +1,7 @@
 """The robot as the collision checker sees it: which solids it has, which may meet, and how fast they can move."""
 
+from typing import Any
+
 import numpy as np
 import warp as wp
 
@@ -16,7 +18,7 @@ LEFT_FINGER = HAND + 1
 RIGHT_FINGER = HAND + 2
 LOAD = HAND + 3
 
-Poses = wp.types.matrix((LOAD + 1, 7), wp.float32)
+Poses: Any = wp.types.matrix((LOAD + 1, 7), wp.float32)
 
 _T_HAND_FINGERS = wp.constant(wp.transform(*panda.FINGER_JOINTS[0].T_parent_link))
 
@@ -34,12 +36,11 @@ def self_pairs(cell: Cell) -> np.ndarray:
 def levers(cell: Cell) -> np.ndarray:
     """(LOAD + 1, 7): in any posture, no point of a solid is further than this from a joint's axis.
 
-    The load's row is for the tool's origin alone.
+    The fingers' rows are for closed fingers, and the load's row is for the tool's origin alone.
     """
     clouds = [np.concatenate([part.vertices for part in cell.link_parts(link)]) for link in panda.LINKS]
     for finger, joint in zip((LEFT_FINGER, RIGHT_FINGER), panda.FINGER_JOINTS, strict=True):
-        strokes = [clouds[finger], clouds[finger] + joint.axis * panda.FINGER_TRAVEL]
-        clouds[finger] = pose.apply(joint.T_parent_link, np.concatenate(strokes))
+        clouds[finger] = pose.apply(joint.T_parent_link, clouds[finger])
     clouds.append(np.array([[0, 0, cell.gripper.tool_offset]]))
 
     table = np.zeros((LOAD + 1, 7))
@@ -48,8 +49,7 @@ def levers(cell: Cell) -> np.ndarray:
             points = pose.apply(panda.HAND_JOINT.T_parent_link, points)
         slack = 0.0  # Going down the chain, the solid stays within `slack` of the hull of `points`.
         for j in reversed(range(min(solid, 7))):
-            radial = np.linalg.norm(points[:, :2], axis=1).max()
-            table[solid, j] = slack + radial
+            table[solid, j] = slack + np.linalg.norm(points[:, :2], axis=1).max()
             slack += np.linalg.norm(points, axis=1).max()
             points = panda.ARM_JOINTS[j].T_parent_link[None, :3]
     return table

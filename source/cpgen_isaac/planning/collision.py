@@ -1,8 +1,13 @@
-"""Collision checks of one configuration and of a straight joint move, as Warp functions."""
+"""Collision checks of one configuration and of a straight joint move, as Warp functions.
+
+CUDA's compiler inlines every call of these, and its time grows faster than their number: call them from few places.
+"""
+
+from typing import Any
 
 import warp as wp
 
-from cpgen_isaac.planning.arm import LEFT_FINGER, LOAD, Poses, solid_pose, solid_poses
+from cpgen_isaac.planning.arm import LEFT_FINGER, LOAD, RIGHT_FINGER, Poses, solid_pose, solid_poses
 from cpgen_isaac.planning.gjk import gap
 from cpgen_isaac.planning.solids import Solids
 from cpgen_isaac.robot.kinematics import Joints
@@ -15,7 +20,7 @@ SELF = -2
 RESOLUTION = 2e-4  # m. Between the configurations that it checks, a free move cuts no deeper into the margin.
 _DEPTH = 24
 
-_Spheres = wp.types.matrix((LOAD + 1, 4), wp.float32)
+_Spheres: Any = wp.types.matrix((LOAD + 1, 4), wp.float32)
 _PerSolid = wp.types.vector(LOAD + 1, wp.float32)
 _Intervals = wp.types.matrix((_DEPTH, 2), wp.float32)
 
@@ -116,6 +121,8 @@ def probe(scene: Scene, row: int, q: Joints, move: Joints, padding: float) -> tu
 
     At `q` itself, `padding` is asked for on top of the margin.
     """
+    if not wp.isfinite(wp.length_sq(q)):
+        return SELF, 0.0  # No comparison with NaN would find a hit.
     held, first_body = scene.held[row], _first_body(scene, row)
     load, count = first_body + held, wp.where(held < 0, LOAD, LOAD + 1)
     T_tool_held = scene.T_tool_held[row]
@@ -124,12 +131,14 @@ def probe(scene: Scene, row: int, q: Joints, move: Joints, padding: float) -> tu
     spheres = _spheres(scene.solids, poses, count, load)
 
     turns = wp.abs(move)
-    overhang = 0.0  # How far the load reaches from the tool's origin.
+    overhang = _PerSolid()  # What the opening and the grasp add to the levers.
+    overhang[LEFT_FINGER] = wp.abs(scene.finger[row])
+    overhang[RIGHT_FINGER] = overhang[LEFT_FINGER]
     if held >= 0:
-        overhang = wp.length(wp.transform_point(T_tool_held, _xyz(scene.solids.centre[load]))) + spheres[LOAD, 3]
+        overhang[LOAD] = wp.length(wp.transform_point(T_tool_held, _xyz(scene.solids.centre[load]))) + spheres[LOAD, 3]
     sweeps = _PerSolid()  # No point of a solid travels further over `move`.
     for solid in range(count):
-        sweeps[solid] = wp.dot(scene.levers[solid] + Joints(wp.where(solid == LOAD, overhang, 0.0)), turns)
+        sweeps[solid] = wp.dot(scene.levers[solid] + Joints(overhang[solid]), turns)
 
     share = wp.float32(1.0)
     margin = scene.margin[row] + padding
@@ -166,7 +175,7 @@ def probe(scene: Scene, row: int, q: Joints, move: Joints, padding: float) -> tu
             continue
         sweep = wp.float32(0.0)  # Only the joints between the two move one against the other.
         for j in range(link, 7):
-            sweep += (scene.levers[solid][j] + wp.where(solid == LOAD, overhang, 0.0)) * turns[j]
+            sweep += (scene.levers[solid][j] + overhang[solid]) * turns[j]
         T_link_solid = wp.transform_inverse(solid_pose(poses, link)) * solid_pose(poses, solid)
         room = _room(scene.solids, _node(solid, load), link, T_link_solid, padding, share * sweep)
         if room < 0.0:
@@ -176,27 +185,24 @@ def probe(scene: Scene, row: int, q: Joints, move: Joints, padding: float) -> tu
 
 
 @wp.func
-def hit(scene: Scene, row: int, q: Joints) -> int:
-    """FREE, SELF or a body that is hit at `q`."""
-    found, _ = probe(scene, row, q, Joints(), 0.0)
-    return found
-
-
-@wp.func
 def move_is_free(scene: Scene, row: int, start: Joints, end: Joints, padding: float) -> bool:
-    """Whether the whole straight move is free. Each probe clears the middle of an interval and leaves its two ends."""
+    """Whether the whole straight move is free, with about `padding` to spare except near its ends.
+
+    The first probe is at `end`, where a failure is likeliest. Each later one clears the middle of what is left.
+    """
     pending = _Intervals()
-    pending[0] = wp.vec2(0.0, 1.0)
+    pending[0] = wp.vec2(0.0, 2.0)
     count = wp.int32(1)
     while count > 0:
         count -= 1
         low, high = pending[count, 0], pending[count, 1]
         middle, half = 0.5 * (low + high), 0.5 * (high - low)
-        found, share = probe(scene, row, start + (end - start) * middle, (end - start) * half, padding)
+        spare = padding * wp.min(1.0, 8.0 * middle * (1.0 - middle))
+        found, share = probe(scene, row, end + (start - end) * (1.0 - middle), (end - start) * half, spare)
         if found != FREE or count + 2 > _DEPTH:
             return False
         if share < 0.999:
             pending[count] = wp.vec2(low, middle - share * half)
             pending[count + 1] = wp.vec2(middle + share * half, high)
-            count += 2
+            count += wp.where(middle < 1.0, 2, 1)
     return True

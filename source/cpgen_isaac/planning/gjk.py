@@ -4,6 +4,9 @@ Every gap returned is the separation measured along some direction, so rounding 
 small. Where the parts overlap it is negative: moving one of them that far along the direction would part them.
 """
 
+# mypy: disable-error-code=call-arg
+# Warp gives its structs their constructors at run time.
+
 import warp as wp
 
 from cpgen_isaac.planning.solids import support
@@ -18,7 +21,10 @@ _STAND_OFF = 2e-4  # m, by which overlapping parts are pulled apart to find a be
 
 @wp.struct
 class _Simplex:
-    """Up to three points of the parts' Minkowski difference, and the point between them nearest to the origin."""
+    """Up to three points of the parts' Minkowski difference, and the point between them nearest to the origin.
+
+    Where there are fewer, the last is repeated.
+    """
 
     nearest: wp.vec3
     count: int
@@ -49,10 +55,11 @@ def _segment(a: wp.vec3, b: wp.vec3) -> _Simplex:
 def _triangle(a: wp.vec3, b: wp.vec3, c: wp.vec3) -> _Simplex:
     """`a` is the newest point, so the edge opposite it need not be tried."""
     normal = wp.cross(b - a, c - a)
-    if wp.dot(wp.cross(b - a, normal), a) > 0.0 and wp.dot(wp.cross(normal, c - a), a) > 0.0:
-        if wp.dot(wp.cross(c - b, normal), b) > 0.0:
-            return _Simplex(normal * (wp.dot(a, normal) / wp.length_sq(normal)), 3, a, b, c)
-        return _nearer(_segment(b, c), _nearer(_segment(a, b), _segment(a, c)))
+    inward = wp.vec3(
+        wp.dot(wp.cross(b - a, normal), a), wp.dot(wp.cross(c - b, normal), b), wp.dot(wp.cross(a - c, normal), c)
+    )
+    if wp.min(inward) > 0.0:
+        return _Simplex(normal * (wp.dot(a, normal) / wp.length_sq(normal)), 3, a, b, c)
     return _nearer(_segment(a, b), _segment(a, c))
 
 
@@ -61,16 +68,12 @@ def _grown(simplex: _Simplex, point: wp.vec3) -> _Simplex:
     """The face nearest to the origin once `point` is added. If the origin is enclosed, `nearest` is zero."""
     if simplex.count == 0:
         return _Simplex(point, 1, point, point, point)
-    if simplex.count == 1:
-        return _segment(point, simplex.a)
-    if simplex.count == 2:
-        return _triangle(point, simplex.a, simplex.b)
     best = _Simplex(wp.vec3(_FAR), 0, point, point, point)
     corners = wp.matrix_from_rows(simplex.a, simplex.b, simplex.c)
-    for face in range(simplex.count):
+    for face in range(wp.where(simplex.count == 3, 3, 1)):
         b, c, opposite = corners[face], corners[(face + 1) % 3], corners[(face + 2) % 3]
         normal = wp.cross(b - point, c - point)
-        if wp.dot(normal, point) * wp.dot(normal, opposite - point) >= 0.0:
+        if simplex.count < 3 or wp.dot(normal, point) * wp.dot(normal, opposite - point) >= 0.0:
             best = _nearer(best, _triangle(point, b, c))
     if best.count == 0:
         best.nearest = wp.vec3()

@@ -1,10 +1,11 @@
 """The default planner: a straight move where that is free, else RRT-Connect and shortcuts, one thread for each row."""
 
+import torch
 import warp as wp
 from torch import Tensor
 
-from cpgen_isaac.planning.collision import FREE, Scene, hit, move_is_free
-from cpgen_isaac.planning.planner import Paths
+from cpgen_isaac.planning.collision import Scene, move_is_free
+from cpgen_isaac.planning.planner import Paths, straight_moves
 from cpgen_isaac.planning.shortcut import WEIGHTS, distance, shorten
 from cpgen_isaac.planning.world import Situations, World
 from cpgen_isaac.robot.device import launch
@@ -15,10 +16,10 @@ wp.set_module_options({"enable_backward": False, "max_unroll": 0})
 LIMIT_MARGIN = 0.05  # rad, that the search keeps from the joint limits.
 
 _MAX_NODES = 2048  # In each tree.
-_MAX_WAYPOINTS = 64
+_MAX_WAYPOINTS = 256
 _ROWS_AT_ONCE = 2048  # Their trees take 270 MB.
-_STEP = 0.6  # The longest edge, in weighted radians.
-_WIDENING = 0.02  # rad per iteration, by which the sampled box grows beyond the start and the goal.
+_STEP = 0.5  # The longest edge, in weighted radians.
+_WIDENING = 0.005  # rad per iteration, by which the sampled box grows beyond the start and the goal.
 
 
 @wp.func
@@ -41,16 +42,6 @@ def _sample(low: Joints, high: Joints, seed: int, iteration: int) -> Joints:
         least, most = LOWER[j] + LIMIT_MARGIN, UPPER[j] - LIMIT_MARGIN
         q[j] = wp.lerp(wp.clamp(low[j], least, most), wp.clamp(high[j], least, most), wp.randf(random))
     return q
-
-
-@wp.func
-def _step(scene: Scene, row: int, origin: Joints, target: Joints) -> tuple[Joints, bool]:
-    """The end of one edge from `origin` towards `target`, and whether that edge is free."""
-    length = distance(origin, target)
-    end = wp.where(length > _STEP, origin + (target - origin) * (_STEP / length), target)
-    if hit(scene, row, end) != FREE:
-        return end, False
-    return end, move_is_free(scene, row, origin, end, 0.0)
 
 
 @wp.func
@@ -94,8 +85,7 @@ def _connect(
     low, high = wp.min(nodes[0, 0], nodes[1, 0]), wp.max(nodes[0, 0], nodes[1, 0])
     for iteration in range(iterations):
         tree = wp.where(sizes[0] < sizes[1], 0, 1)  # The smaller tree is the one that is hemmed in.
-        other = 1 - tree
-        if sizes[tree] == _MAX_NODES:
+        if wp.max(sizes) == _MAX_NODES:
             break
         if iteration % 2 == 0:
             spread = Joints(0.3 + _WIDENING * float(iteration))
@@ -104,38 +94,35 @@ def _connect(
             around = nodes[tree, wp.randi(random, 0, sizes[tree])]
             spread = wp.cw_div(Joints(0.4 * wp.pow(0.1, wp.randf(random))), WEIGHTS)
             target = _sample(around - spread, around + spread, seed, iteration)
-        near = _nearest(nodes[tree], sizes[tree], target)
-        new, free = _step(scene, row, nodes[tree, near], target)
-        if not free:
-            continue
-        ends = wp.vec2i()
-        ends[tree] = sizes[tree]
-        nodes[tree, sizes[tree]] = new
-        parents[tree, sizes[tree]] = near
-        sizes[tree] = sizes[tree] + 1
 
-        near = _nearest(nodes[other], sizes[other], new)
-        while True:
-            reached, free = _step(scene, row, nodes[other, near], new)
-            if not free:
+        # One edge from this tree towards the sample, then the other tree goes for that edge's end as far as it can.
+        near, meeting = _nearest(nodes[tree], sizes[tree], target), wp.int32(-1)
+        while sizes[tree] < _MAX_NODES:
+            origin = nodes[tree, near]
+            length = distance(origin, target)
+            end = wp.where(length > _STEP, origin + (target - origin) * (_STEP / length), target)
+            if not move_is_free(scene, row, origin, end, 0.0):
                 break
-            if reached == new:
-                ends[other] = near
-                return _trace(nodes, parents, ends, path)
-            if sizes[other] == _MAX_NODES:
-                break
-            nodes[other, sizes[other]] = reached
-            parents[other, sizes[other]] = near
-            near = sizes[other]
-            sizes[other] = near + 1
+            if meeting >= 0 and length <= _STEP:
+                return _trace(
+                    nodes, parents, wp.where(tree == 0, wp.vec2i(near, meeting), wp.vec2i(meeting, near)), path
+                )
+            nodes[tree, sizes[tree]] = end
+            parents[tree, sizes[tree]] = near
+            near = sizes[tree]
+            sizes[tree] = near + 1
+            if meeting < 0:
+                meeting = near
+                target = end
+                tree = 1 - tree
+                near = _nearest(nodes[tree], sizes[tree], target)
     return 0
 
 
 @wp.kernel
-def _plan(
+def _search(
     scene: Scene,
-    starts: wp.array[Joints],
-    goals: wp.array[Joints],
+    ends: wp.array2d[Joints],
     seeds: wp.array[int],
     iterations: int,
     nodes: wp.array3d[Joints],
@@ -144,42 +131,46 @@ def _plan(
     counts: wp.array[int],
 ) -> None:
     row = wp.tid()
-    start, goal, path = starts[row], goals[row], paths[row]
-    count = 0
-    if hit(scene, row, start) == FREE and hit(scene, row, goal) == FREE:
-        if move_is_free(scene, row, start, goal, 0.0):
-            count = 2
-        else:
-            for tree in range(2):
-                nodes[row, tree, 0] = wp.where(tree == 0, start, goal)
-                parents[row, tree, 0] = -1
-            count = _connect(scene, row, nodes[row], parents[row], path, seeds[row], iterations)
-            if count > 0:
-                count = shorten(scene, row, path, nodes[row, 0], count, seeds[row])
-    path[0] = start
-    for index in range(wp.max(count - 1, 1), path.shape[0]):
-        path[index] = goal
-    counts[row] = count
+    for tree in range(2):
+        nodes[row, tree, 0] = ends[row, tree]
+        parents[row, tree, 0] = -1
+    counts[row] = _connect(scene, row, nodes[row], parents[row], paths[row], seeds[row], iterations)
+
+
+@wp.kernel
+def _finish(
+    scene: Scene,
+    ends: wp.array2d[Joints],
+    seeds: wp.array[int],
+    scratch: wp.array3d[Joints],
+    paths: wp.array2d[Joints],
+    counts: wp.array[int],
+) -> None:
+    row = wp.tid()
+    if counts[row] > 0:
+        counts[row] = shorten(scene, row, paths[row], scratch[row, 0], counts[row], seeds[row])
+    paths[row, 0] = ends[row, 0]
+    for index in range(wp.max(counts[row] - 1, 1), paths.shape[1]):
+        paths[row, index] = ends[row, 1]
 
 
 class WarpPlanner:
     """Gives up on a row after `iterations` samples, or at once if its start or its goal is not free."""
 
-    def __init__(self, world: World, iterations: int = 6000) -> None:
+    def __init__(self, world: World, iterations: int = 10_000) -> None:
         self.world, self.iterations = world, iterations
 
     def plan(self, situations: Situations, start: Tensor, goal: Tensor, seeds: Tensor) -> Paths:
-        rows = len(situations)
-        if start.shape != (rows, 7) or goal.shape != (rows, 7) or seeds.shape != (rows,):
-            raise ValueError(f"{rows} situations need a start and a goal of shape ({rows}, 7), and {rows} seeds")
+        paths, blocked = straight_moves(self.world, situations, start, goal)
+        for rows in blocked.split(_ROWS_AT_ONCE) if len(blocked) else ():
+            paths = paths.updated(rows, self._solve(situations[rows], start[rows], goal[rows], seeds[rows]))
+        return paths
+
+    def _solve(self, situations: Situations, start: Tensor, goal: Tensor, seeds: Tensor) -> Paths:
+        rows, ends = len(situations), torch.stack([start, goal], 1)
+        scene = self.world.scene(situations, rows)
         paths, counts = start.new_empty(rows, _MAX_WAYPOINTS, 7), seeds.new_empty(rows)
-        nodes = start.new_empty(min(rows, _ROWS_AT_ONCE), 2, _MAX_NODES, 7)
-        parents = seeds.new_empty(nodes.shape[:-1])
-        for first in range(0, rows, _ROWS_AT_ONCE):
-            batch = slice(first, first + _ROWS_AT_ONCE)
-            size = len(counts[batch])
-            problems = (values[batch].contiguous() for values in (start, goal, seeds))
-            scene = self.world.scene(situations[batch], size)
-            launch(_plan, size, scene, *problems, self.iterations, nodes, parents, paths[batch], counts[batch])
-        width = max(int(counts.max()), 2) if rows else 2
-        return Paths(paths[:, :width].contiguous(), counts > 0)
+        nodes, parents = start.new_empty(rows, 2, _MAX_NODES, 7), seeds.new_empty(rows, 2, _MAX_NODES)
+        launch(_search, rows, scene, ends, seeds, self.iterations, nodes, parents, paths, counts)
+        launch(_finish, rows, scene, ends, seeds, nodes, paths, counts)
+        return Paths(paths[:, : max(int(counts.max()), 2)], counts > 0)

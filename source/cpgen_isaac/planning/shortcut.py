@@ -21,13 +21,6 @@ def distance(a: Joints, b: Joints) -> float:
 
 
 @wp.func
-def _bend_is_free(scene: Scene, row: int, before: Joints, corner: Joints, after: Joints) -> bool:
-    if not move_is_free(scene, row, before, corner, _PADDING):
-        return False
-    return move_is_free(scene, row, corner, after, _PADDING)
-
-
-@wp.func
 def _prune(scene: Scene, row: int, path: wp.array[Joints], count: int) -> int:
     """Go from each waypoint straight to the furthest that it can reach. Returns the new count."""
     kept, at = wp.int32(1), wp.int32(0)
@@ -69,57 +62,70 @@ def _cut(scene: Scene, row: int, path: wp.array[Joints], count: int, first: floa
 
 
 @wp.func
-def _straighten(scene: Scene, row: int, path: wp.array[Joints], trial: wp.array[Joints], count: int, j: int) -> None:
-    """Let joint `j` turn steadily from start to goal while the others keep their course, if that is free and pays."""
+def _straightened(path: wp.array[Joints], trial: wp.array[Joints], count: int, j: int) -> bool:
+    """Write `path` with joint `j` turning steadily from start to goal. Returns whether that pays."""
     length, travel = wp.float32(0.0), wp.float32(0.0)
     for k in range(count - 1):
         length += distance(path[k], path[k + 1])
         travel += wp.abs(path[k + 1][j] - path[k][j])
     first, last = path[0][j], path[count - 1][j]
-    if travel - wp.abs(last - first) < _WORTHWHILE:
-        return
     covered = wp.float32(0.0)
-    trial[0] = path[0]
-    for k in range(1, count):
+    for k in range(1, count - 1):
         covered += distance(path[k - 1], path[k])
         q = path[k]
-        if k < count - 1:
-            q[j] = first + (last - first) * covered / length
+        q[j] = first + (last - first) * covered / length
         trial[k] = q
-    for k in range(1, count):
-        if not move_is_free(scene, row, trial[count - k - 1], trial[count - k], _PADDING):
+    return travel - wp.abs(last - first) > _WORTHWHILE
+
+
+@wp.func
+def _drawn_back(path: wp.array[Joints], trial: wp.array[Joints], k: int, j: int, share: float) -> bool:
+    """Write waypoint `k` with joint `j` relieved of `share` of its overshoot. Returns whether that pays."""
+    q = path[k]  # On its own line: unpacked from a tuple, it would be a reference into `path`.
+    before, after = path[k - 1][j], path[k + 1][j]
+    overshoot = q[j] - wp.clamp(q[j], wp.min(before, after), wp.max(before, after))
+    q[j] = q[j] - share * overshoot
+    trial[k] = q
+    return wp.abs(overshoot) > _WORTHWHILE
+
+
+@wp.func
+def _adopt(scene: Scene, row: int, path: wp.array[Joints], trial: wp.array[Joints], first: int, end: int) -> None:
+    """Take the waypoints from `first` up to `end` out of `trial`, if the path stays free."""
+    trial[first - 1] = path[first - 1]
+    trial[end] = path[end]
+    for k in range(end, first - 1, -1):
+        if not move_is_free(scene, row, trial[k], trial[k - 1], _PADDING):
             return
-    for k in range(1, count - 1):
+    for k in range(first, end):
         path[k] = trial[k]
 
 
 @wp.func
-def _tighten(scene: Scene, row: int, before: Joints, corner: Joints, after: Joints) -> Joints:
-    """`corner`, with each joint that overshoots both neighbours drawn back, all the way or half, where that is free."""
-    moved = Joints(corner)
-    for attempt in range(2 * 7):
-        j = 6 - attempt // 2
-        overshoot = moved[j] - wp.clamp(moved[j], wp.min(before[j], after[j]), wp.max(before[j], after[j]))
-        if wp.abs(overshoot) > _WORTHWHILE:
-            trial = Joints(moved)
-            trial[j] = moved[j] - overshoot * wp.where(attempt % 2 == 0, 1.0, 0.5)
-            if _bend_is_free(scene, row, before, trial, after):
-                moved = trial
-    return moved
+def _calm(scene: Scene, row: int, path: wp.array[Joints], trial: wp.array[Joints], count: int) -> None:
+    """Take needless travel out of each joint, wrist first: along the whole path, then at each waypoint in turn."""
+    for attempt in range(7 * (2 * count - 3)):
+        j, stage = 6 - attempt % 7, attempt // 7
+        k = (stage + 1) // 2
+        if stage == 0:
+            pays = _straightened(path, trial, count, j)
+        else:
+            pays = _drawn_back(path, trial, k, j, wp.where(stage % 2 == 1, 1.0, 0.5))
+        if pays:
+            _adopt(scene, row, path, trial, wp.max(k, 1), wp.where(stage == 0, count - 1, k + 1))
 
 
 @wp.func
 def shorten(scene: Scene, row: int, path: wp.array[Joints], scratch: wp.array[Joints], count: int, seed: int) -> int:
     """Take the detours out of `path`. `scratch` is at least as long. Returns the new count."""
     random = wp.rand_init(seed, 1)
-    kept = _prune(scene, row, path, count)
-    for _round in range(_ROUNDS):
-        for j in range(6, -1, -1):
-            _straighten(scene, row, path, scratch, kept, j)
-        for _attempt in range(_CUTS):
+    kept = wp.int32(count)
+    for round_ in range(_ROUNDS + 1):
+        kept = _prune(scene, row, path, kept)
+        if round_ == _ROUNDS:
+            break
+        for _ in range(_CUTS):
             u, v = wp.randf(random) * float(kept - 1), wp.randf(random) * float(kept - 1)
             kept = _cut(scene, row, path, kept, wp.min(u, v), wp.max(u, v))
-        for k in range(1, kept - 1):
-            path[k] = _tighten(scene, row, path[k - 1], path[k], path[k + 1])
-        kept = _prune(scene, row, path, kept)
+        _calm(scene, row, path, scratch, kept)
     return kept

@@ -40,7 +40,8 @@ def pack(solids: Sequence[Sequence[Part]], indexed: int, device: str) -> Solids:
     span = np.full((len(bounds), 3), -1)
     span[:, :2] = np.concatenate([_spans(part_edges) + len(solids), _spans(vertex_edges)])
 
-    blocks, cells = [vertices], []
+    blocks = [vertices]
+    cells: list[np.ndarray] = []
     for index, part in enumerate(parts[: part_edges[indexed]]):
         if len(part.vertices) > _FEW_VERTICES:
             candidates, edges = _by_direction(part)

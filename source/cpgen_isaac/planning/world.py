@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.planning import arm
-from cpgen_isaac.planning.collision import FREE, SELF, Scene, hit, move_is_free
+from cpgen_isaac.planning.collision import FREE, SELF, Scene, move_is_free, probe
 from cpgen_isaac.planning.solids import as_array, pack
 from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.cell import Cell
@@ -31,7 +31,7 @@ class Situations:
     env: Tensor  # (R,) int32: which environment's geometry.
     T_base_body: Tensor  # (R, bodies, 7)
     finger: Tensor  # (R,): each finger's joint position.
-    held: Tensor  # (R,) int32: the body that moves with the tool, or -1. It may touch the hand, the fingers and wrist.
+    held: Tensor  # (R,) int32: the body that moves with the tool, or -1. It may touch links 6 and 7 and the gripper.
     T_tool_held: Tensor  # (R, 7)
     margin: Tensor  # (R,): the clearance wanted from bodies, in m. A negative one allows that much overlap.
     finger_touches: Tensor  # (R,) int32: a bit for each body that the fingers may touch.
@@ -48,7 +48,8 @@ class Situations:
 @wp.kernel
 def _hits(scene: Scene, q: wp.array2d[Joints], found: wp.array2d[int]) -> None:
     row, step = wp.tid()
-    found[row, step] = hit(scene, row, q[row, step])
+    hit, _ = probe(scene, row, q[row, step], Joints(), 0.0)
+    found[row, step] = hit
 
 
 @wp.kernel
@@ -58,17 +59,18 @@ def _moves_free(scene: Scene, waypoints: wp.array2d[Joints], free: wp.array2d[in
 
 
 class World:
-    """Checks the robot's convex parts, as `cell` fits them, against those of the bodies. Link 0 is never checked.
+    """Checks the robot's convex parts, as `cell` fits them, against each other and, but for link 0, the bodies'.
 
-    `bodies[env][body]` are convex parts in that body's frame, and `movable` lists the bodies that may be held.
+    `bodies[env][body]` are convex parts in that body's frame. Any body can be held, whether or not `movable`
+    lists it.
     """
 
     def __init__(
         self, cell: Cell, bodies: Sequence[Sequence[Sequence[Part]]], device: str, movable: Sequence[int] = ()
     ) -> None:
         counts = {len(env) for env in bodies}
-        if len(counts) != 1 or max(counts) > MAX_BODIES:
-            raise ValueError(f"every environment needs the same number of bodies, up to {MAX_BODIES}; got {counts}")
+        if len(counts) != 1 or not 1 <= max(counts) <= MAX_BODIES:
+            raise ValueError(f"every environment needs the same number of bodies, 1 to {MAX_BODIES}; got {counts}")
         self.cell, self.bodies, self.device, self.movable = cell, bodies, device, tuple(movable)
         links = [cell.link_parts(link) for link in panda.LINKS]
         self._solids = pack([*links, *(body for env in bodies for body in env)], len(links), device)
@@ -78,7 +80,7 @@ class World:
     def hits(self, situations: Situations, q: Tensor) -> Tensor:
         """For configurations `q` (R, T, 7), int32 (R, T): FREE, SELF or the index of a body that is hit.
 
-        A held body that meets the arm counts as SELF.
+        A held body that meets the arm counts as SELF, and so does a configuration that is not finite.
         """
         found = torch.empty(q.shape[:2], dtype=torch.int32, device=q.device)
         if found.numel():
@@ -90,7 +92,7 @@ class World:
         free = torch.empty_like(waypoints[:, 1:, 0], dtype=torch.int32).contiguous()
         if free.numel():
             launch(_moves_free, tuple(free.shape), self.scene(situations, len(free)), waypoints.contiguous(), free)
-        return free.bool().all(1) & (self.hits(situations, waypoints) == FREE).all(1)
+        return free.bool().all(1) & (self.hits(situations, waypoints[:, :1])[:, 0] == FREE)
 
     def scene(self, situations: Situations, rows: int) -> Scene:
         """What a kernel needs to check `rows` rows. Kernels do not check indices, so the shapes are checked here."""
@@ -104,5 +106,6 @@ class World:
             values = getattr(situations, field.name)
             if len(values) != rows:
                 raise ValueError(f"{field.name} has {len(values)} rows, not {rows}")
-            setattr(scene, field.name, wp.from_torch(values.contiguous(), Scene.vars[field.name].type.dtype))
+            element = wp.transform if field.name.startswith("T_") else wp.dtype_from_torch(values.dtype)
+            setattr(scene, field.name, wp.from_torch(values.contiguous(), element))
         return scene
