@@ -45,7 +45,13 @@ def require_curobo(device: str) -> None:
     except ImportError as error:
         raise UserError(f"cuRobo cannot be imported: {error}. {advice}") from error
     if torch.device(device).type != "cuda" or not torch.cuda.is_available():
-        raise UserError(f"cuRobo needs a CUDA device, and {device} is none that works. Use --planner warp.")
+        raise UserError(f"cuRobo needs a CUDA device, and {device} is not one, or does not work. Use --planner warp.")
+    from curobo._src.curobolib.backends import get_backend
+
+    try:
+        get_backend()
+    except (ValueError, RuntimeError) as error:
+        raise UserError(f"cuRobo cannot load its CUDA kernels: {error}. {advice}") from error
 
 
 @cache

@@ -61,17 +61,14 @@ def _moves_free(scene: Scene, waypoints: wp.array2d[Joints], free: wp.array2d[in
 class World:
     """Checks the robot's convex parts, as `cell` fits them, against each other and, but for link 0, the bodies'.
 
-    `bodies[env][body]` are convex parts in that body's frame. Any body can be held, whether or not `movable`
-    lists it.
+    `bodies[env][body]` are convex parts in that body's frame. Any body can be held.
     """
 
-    def __init__(
-        self, cell: Cell, bodies: Sequence[Sequence[Sequence[Part]]], device: str, movable: Sequence[int] = ()
-    ) -> None:
+    def __init__(self, cell: Cell, bodies: Sequence[Sequence[Sequence[Part]]], device: str) -> None:
         counts = {len(env) for env in bodies}
         if len(counts) != 1 or not 1 <= max(counts) <= MAX_BODIES:
             raise ValueError(f"every environment needs the same number of bodies, 1 to {MAX_BODIES}; got {counts}")
-        self.cell, self.bodies, self.device, self.movable = cell, bodies, device, tuple(movable)
+        self.cell, self.bodies, self.device = cell, bodies, device
         links = [cell.link_parts(link) for link in panda.LINKS]
         self._solids = pack([*links, *(body for env in bodies for body in env)], len(links), device)
         self._self_pairs = as_array(arm.self_pairs(cell), wp.vec2i, device)
