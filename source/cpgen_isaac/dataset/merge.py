@@ -1,15 +1,17 @@
 """Merging shards or datasets into one file, in the order of their attempts' numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from cpgen_isaac.dataset.output import new_file
 from cpgen_isaac.dataset.reader import open_dataset
 from cpgen_isaac.dataset.records import Run
 from cpgen_isaac.dataset.writer import COLUMNS, create, write_table
 from cpgen_isaac.errors import UserError
+from cpgen_isaac.progress import Report, ignore
 
 
 def require_same_run(run: Run, other: Run, path: Path) -> None:
@@ -21,7 +23,7 @@ def require_same_run(run: Run, other: Run, path: Path) -> None:
         raise UserError(f"{path} was made with other settings: its cell differs")
 
 
-def merge(paths: Sequence[Path], output: Path, last: int | None = None, advance: Callable[[int], None] = lambda _: None) -> None:
+def merge(paths: Sequence[Path], output: Path, last: int | None = None, report: Report = ignore) -> None:
     """Attempts numbered above `last` are left out. `output` may be one of the `paths`."""
     runs, tables = [], []
     for index, path in enumerate(paths):
@@ -39,7 +41,7 @@ def merge(paths: Sequence[Path], output: Path, last: int | None = None, advance:
         first, second = (paths[index] for index in table["file"][row : row + 2])
         raise UserError(f"{first} and {second} both hold attempt {table['number'][row]}. Give each run its own --shard")
 
-    with create(output, runs[0]) as file:
+    with new_file(output) as stream, create(stream, runs[0]) as file:
         data, count, steps = file["data"], 0, 0
         for index, rows in groupby(zip(table["file"], table["demo"], strict=True), key=lambda row: row[0]):
             with open_dataset(paths[index]) as dataset:
@@ -48,6 +50,6 @@ def merge(paths: Sequence[Path], output: Path, last: int | None = None, advance:
                 for demo in (dataset.file[f"data/demo_{number}"] for _, number in rows if number >= 0):
                     dataset.file.copy(demo, data, f"demo_{count}")
                     count, steps = count + 1, steps + demo.attrs["num_samples"]
-                    advance(1)
+                    report(f"merging demo {count}")
         data.attrs["total"] = steps
         write_table(file, table)

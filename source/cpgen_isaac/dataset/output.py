@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from cpgen_isaac.errors import UserError
 
@@ -33,3 +34,10 @@ def atomically(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[BinaryIO]:
+    """A stream to `path`, written atomically. Through it a full disk is an ordinary OSError, even to HDF5."""
+    with atomically(path) as temporary, temporary.open("w+b") as stream:
+        yield stream

@@ -3,13 +3,12 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from typing import BinaryIO
 
 import h5py
 import numpy as np
 
 from cpgen_isaac.dataset.layout import FORMAT, UNITS
-from cpgen_isaac.dataset.output import atomically
 from cpgen_isaac.dataset.records import Attempt, Failure, Run
 
 _TEXT = h5py.string_dtype()
@@ -26,10 +25,9 @@ COLUMNS = {
 
 
 @contextmanager
-def create(path: Path, run: Run) -> Iterator[h5py.File]:
+def create(stream: BinaryIO, run: Run) -> Iterator[h5py.File]:
     """A new file with its header. The block fills `data`, `assets` and `attempts`."""
-    # Through a Python file, a full disk is an ordinary OSError; HDF5's own driver cannot close the file after one.
-    with atomically(path) as temporary, temporary.open("w+b") as stream, h5py.File(stream, "w", libver="v110") as file:
+    with h5py.File(stream, "w", libver="v110") as file:
         file.attrs.update(format_version=1, cpgen_format=FORMAT)
         stored = {"settings": run.settings, "cell": run.cell.model_dump(), "versions": run.versions}
         file.create_group("run").attrs.update({key: json.dumps(value) for key, value in stored.items()})
@@ -50,13 +48,15 @@ def write_arrays(group: h5py.Group, arrays: Mapping[str, np.ndarray]) -> None:
             group[path] = array
         else:
             chunks = (min(len(array), 16), *array.shape[1:])
-            image = group.create_dataset(path, data=array, chunks=chunks, compression="gzip", compression_opts=2, shuffle=True)
+            image = group.create_dataset(
+                path, data=array, chunks=chunks, compression="gzip", compression_opts=2, shuffle=True
+            )
             image.attrs["units"] = UNITS[path.rpartition("_")[2]]
 
 
-def write_shard(path: Path, run: Run, attempts: Iterable[Attempt]) -> None:
-    """Write attempts, given in number order. Each demo's arrays can be freed as soon as the next is asked for."""
-    with create(path, run) as file:
+def write_shard(stream: BinaryIO, run: Run, attempts: Iterable[Attempt]) -> None:
+    """Write attempts in any order. Each demo's arrays can be freed as soon as the next is asked for."""
+    with create(stream, run) as file:
         data, rows = file["data"], []
         for attempt in attempts:
             scene, failure = attempt.scene.to_json(), attempt.failure or Failure("")

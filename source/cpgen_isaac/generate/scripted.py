@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cpgen_isaac.dataset.output import new_file
 from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.dataset.writer import write_shard
 from cpgen_isaac.errors import UserError
@@ -41,7 +42,8 @@ def record_source(task: Task, path: Path) -> dict[int, str]:
     if failure:
         raise UserError(f"the script of {task.name} does not succeed: {failure.detail}")
     run = describe_run(task, {"task": locator(task), "method": "scripted", "obs": "state"}, "cpu")
-    write_shard(path, run, [Attempt(0, scene, None, True, arrays)])
+    with new_file(path) as stream:
+        write_shard(stream, run, [Attempt(0, scene, None, True, arrays)])
     return marks
 
 

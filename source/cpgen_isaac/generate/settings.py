@@ -32,6 +32,7 @@ class Settings:
     planner: str = "warp"
     perturbation: float | None = None  # None: the method's own.
     scale_ranges: Mapping[str, Range] = field(default_factory=dict)
+    balance: bool = False
     cell_file: Path | None = None
     input_files: Sequence[Path] = ()
     skills_files: Sequence[Path] = ()
@@ -54,7 +55,9 @@ class Settings:
     def source_files(self) -> list[tuple[Path, Path]]:
         """Each source demo, with its skills."""
         if self.input_files and len(self.skills_files) != len(self.input_files):
-            raise UserError("give one --skills file for each --input_file: it says which steps are skills. See docs/skills.md")
+            raise UserError(
+                "give one --skills file for each --input_file: it says which steps are skills. See docs/skills.md"
+            )
         skills = self.skills_files or [self.task.folder / "skills.yaml"]
         return list(zip(self.input_files or [self.task.folder / "source.hdf5"] * len(skills), skills, strict=True))
 
@@ -73,7 +76,10 @@ class Settings:
             "method": self.method_name,
             "planner": self.planner,
             "perturbation": self.method.perturbation,
-            "scale_ranges": {name: list(span) for name, span in self.task.scale_ranges.items() if self.task.vary_shapes},
+            "scale_ranges": {
+                name: list(span) for name, span in self.task.scale_ranges.items() if self.task.vary_shapes
+            },
+            "balance": self.balance,
             "sources": digests,
             "skills": [[constraint.skill.title for constraint in constraints] for constraints in self.sources],
         }
@@ -90,5 +96,7 @@ def describe_run(task: Task, settings: dict[str, Any], device: str) -> Run:
 
 def _digest(constraints: Sequence[Constraint]) -> str:
     """Of what is read from a demo and its skills, so that neither a file's name nor its comments matter."""
-    content = [(each.skill.model_dump_json(), (each.T_reference_actor[:, :3].round(4) + 0.0).tolist()) for each in constraints]
+    content = [
+        (each.skill.model_dump_json(), (each.T_reference_actor[:, :3].round(4) + 0.0).tolist()) for each in constraints
+    ]
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]

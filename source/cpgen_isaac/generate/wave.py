@@ -1,14 +1,18 @@
 """One wave: draw scenes, plan them all, run the plans in physics and keep what passes."""
 
+import io
 import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from cpgen_isaac.dataset.records import Attempt, Failure
+from cpgen_isaac.dataset.writer import write_shard
 from cpgen_isaac.generate.execute import execute
 from cpgen_isaac.generate.plan import Plan, plan_episodes
 from cpgen_isaac.generate.problem import Problem
+from cpgen_isaac.progress import Report, ignore
+from cpgen_isaac.generate.render import with_images
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.planning.curobo import CuroboPlanner
 from cpgen_isaac.planning.planner import Planner
@@ -20,20 +24,36 @@ from cpgen_isaac.task.draw import draw_scene
 PLANNERS: dict[str, Callable[[World], Planner]] = {"warp": WarpPlanner, "curobo": CuroboPlanner}
 
 
-def run_attempts(settings: Settings, numbers: Sequence[int], num_envs: int, device: str) -> list[Attempt]:
+def run_wave(settings: Settings, numbers: Sequence[int], num_envs: int, device: str, report: Report = ignore) -> bytes:
+    """The shard of these attempts, as the bytes of its file."""
+    attempts, shard = run_attempts(settings, numbers, num_envs, device, report), io.BytesIO()
+    write_shard(shard, settings.run(device), with_images(attempts, settings.task.cell, settings.obs, device, report))
+    return shard.getvalue()
+
+
+def run_attempts(
+    settings: Settings, numbers: Sequence[int], num_envs: int, device: str, report: Report = ignore
+) -> list[Attempt]:
     """The outcomes of these attempts, in their order, without images.
 
     Scenes with no plan never reach physics. The others run `num_envs` at a time, grouped by the length of their plans,
     so that few environments stand idle.
     """
     task = settings.task
+    report(f"planning {len(numbers)} scenes")
     attempts = [Attempt(number, draw_scene(task, settings.seed, number)) for number in numbers]
     planned: list[tuple[Attempt, Plan]] = []
     for index, constraints in enumerate(settings.sources):
         if batch := [attempt for attempt in attempts if attempt.number % len(settings.sources) == index]:
             problem = Problem([attempt.scene for attempt in batch], constraints, task.cell, settings.method, device)
-            seeds = [int(np.random.default_rng([settings.seed, attempt.number, 1]).integers(2**31)) for attempt in batch]
-            for attempt, result in zip(batch, plan_episodes(problem, PLANNERS[settings.planner](problem.world), seeds, task.horizon), strict=True):
+            seeds = [
+                int(np.random.default_rng([settings.seed, attempt.number, 1]).integers(2**31)) for attempt in batch
+            ]
+            for attempt, result in zip(
+                batch,
+                plan_episodes(problem, PLANNERS[settings.planner](problem.world), seeds, task.horizon),
+                strict=True,
+            ):
                 if isinstance(result, Failure):
                     attempt.failure = result
                 else:
@@ -41,6 +61,7 @@ def run_attempts(settings: Settings, numbers: Sequence[int], num_envs: int, devi
     planned.sort(key=lambda pair: len(pair[1]))
     for rows in np.array_split(np.arange(len(planned)), math.ceil(len(planned) / num_envs)) if planned else ():
         group, plans = zip(*(planned[row] for row in rows), strict=True)
+        report(f"physics {rows[0] + 1}-{rows[-1] + 1} of {len(planned)}")
         with build([attempt.scene for attempt in group], task.cell, device) as env:
             execute(env, task, group, plans)
     return attempts

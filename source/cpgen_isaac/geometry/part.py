@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,33 +45,53 @@ class Part:
         return (T_body_box, size) if error < 1e-7 else None
 
     @cached_property
-    def planes(self) -> np.ndarray:
-        """One row (n, d) per face, (F, 4), with unit outward normals: n·p + d ≤ 0 inside."""
-        equations = self._hull.equations
-        return equations[np.unique(equations.round(6) + 0.0, axis=0, return_index=True)[1]]
+    def in_unit_cube(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The vertices squeezed to fill a unit cube about the origin, and the centre and size (3,) that restore them.
+
+        These are the same at every per-axis scale, so one hull serves all of a part's drawn shapes.
+        """
+        low, high = self.vertices.min(0), self.vertices.max(0)
+        return ((self.vertices.astype(float) - low) / (high - low) - 0.5).round(6) + 0.0, (low + high) / 2, high - low
 
     @cached_property
+    def planes(self) -> np.ndarray:
+        """One row (n, d) per face, (F, 4), with unit outward normals: n·p + d ≤ 0 inside."""
+        unit, centre, size = self.in_unit_cube
+        planes = _hull(unit.tobytes()).planes
+        normals = planes[:, :3] / size
+        return np.column_stack([normals, planes[:, 3] - normals @ centre]) / np.linalg.norm(normals, axis=1)[:, None]
+
+    @property
     def triangles(self) -> np.ndarray:
         """Indices (F, 3) into `vertices`, anticlockwise from outside."""
-        triangles = self._hull.simplices
-        a, b, c = self.vertices[triangles.T]
-        inward = (np.cross(b - a, c - a) * self._hull.equations[:, :3]).sum(1) < 0
-        return np.where(inward[:, None], triangles[:, ::-1], triangles)
+        return _hull(self.in_unit_cube[0].tobytes()).triangles
+
+    @property
+    def volume(self) -> float:
+        unit, _, size = self.in_unit_cube
+        return _hull(unit.tobytes()).volume * float(size.prod())
 
     def overlaps(self, other: "Part") -> bool:
         """Whether no face of either part separates the two, which are in one frame."""
         gaps = (a.planes[:, :3] @ b.vertices.T + a.planes[:, 3:] for a, b in ((self, other), (other, self)))
         return all(gap.min(1).max() < 0 for gap in gaps)
 
-    @property
-    def volume(self) -> float:
-        return float(self._hull.volume)
 
-    @cached_property
-    def _hull(self) -> Any:
-        from scipy.spatial import ConvexHull  # Isaac Sim forbids importing SciPy before it starts.
+class _Hull(NamedTuple):
+    planes: np.ndarray
+    triangles: np.ndarray
+    volume: float
 
-        return ConvexHull(self.vertices)
+
+@lru_cache(maxsize=4096)
+def _hull(vertex_bytes: bytes) -> _Hull:
+    from scipy.spatial import ConvexHull  # Isaac Sim forbids importing SciPy before it starts.
+
+    hull = ConvexHull(np.frombuffer(vertex_bytes).reshape(-1, 3))
+    a, b, c = hull.points[hull.simplices.T]
+    inward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(1) < 0
+    planes = hull.equations[np.unique(hull.equations.round(4) + 0.0, axis=0, return_index=True)[1]]
+    return _Hull(planes, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices), hull.volume)
 
 
 def box(size: ArrayLike, at: ArrayLike = (0, 0, 0), rotation: ArrayLike = (0, 0, 0), colour: Colour = GREY) -> Part:

@@ -23,7 +23,10 @@ def least_seconds(moves: torch.Tensor) -> torch.Tensor:
 def smooth(values: torch.Tensor) -> torch.Tensor:
     """Filter (R, N, D) along its steps, holding the first and last values beyond the ends."""
     padded = torch.cat([values[:, :1].expand(-1, REACH, -1), values, values[:, -1:].expand(-1, REACH, -1)], 1)
-    return sum((float(weight) * padded[:, i : i + values.shape[1]] for i, weight in enumerate(_WINDOW)), torch.zeros_like(values))
+    return sum(
+        (float(weight) * padded[:, i : i + values.shape[1]] for i, weight in enumerate(_WINDOW)),
+        torch.zeros_like(values),
+    )
 
 
 def sample(waypoints: torch.Tensor, seconds: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:

@@ -1,5 +1,7 @@
 """Everything that we change in Isaac Lab's dependencies. tests/sim/test_workarounds.py shows that each is needed."""
 
+import logging
+import warnings
 from functools import cache, wraps
 from typing import Any
 
@@ -11,7 +13,7 @@ import warp as wp
 def apply() -> None:
     _allow_pinned_memory_without_cuda()
     _run_physx_on_the_calling_thread()
-    ovphysx.set_log_level(ovphysx.LogLevel.ERROR)
+    _silence_harmless_warnings()
 
 
 def _allow_pinned_memory_without_cuda() -> None:
@@ -30,3 +32,12 @@ def _run_physx_on_the_calling_thread() -> None:
         return config(**settings | {"num_threads": 0})
 
     ovphysx.PhysXConfig = single_threaded
+
+
+def _silence_harmless_warnings() -> None:
+    """These come with every build, and no user can act on them. PhysX's errors still reach Python's logging."""
+    ovphysx.enable_default_log_output(False)
+    ovphysx.enable_python_logging()
+    logging.getLogger("ovphysx").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", "ovphysx is in CPU-only mode")
+    warnings.filterwarnings("ignore", "Newton shape color replacement")

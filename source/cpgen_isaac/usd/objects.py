@@ -15,7 +15,7 @@ from cpgen_isaac.usd.prims import attributes, collider, material, prim
 def author_object(parent: Sdf.PrimSpec, name: str, model: ObjectModel, T_parent_object: np.ndarray) -> None:
     """Write `parent/name`, holding the bodies `name` and `name__link` and a joint named after each link."""
     holder = assembly(parent, name, articulated=bool(model.links))
-    root = rigid_body(holder, name, T_parent_object)
+    root = rigid_body(holder, name, T_parent_object, mass=model.density * model.volume)
     _add_parts(holder, root, model.parts, model)
     if model.fixed and model.links:
         joint(holder, "mount", "fixed", (None, root), (T_parent_object, pose.IDENTITY))

@@ -9,7 +9,8 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.usd.prims import Types, attribute, attributes, label, place, prim, quaternion, relate
 
 # Nothing sleeps, because a sleeping body reports no contacts.
-_SOLVER = {"solverPositionIterationCount": 8, "solverVelocityIterationCount": 0, "sleepThreshold": 0.0}
+_SOLVER = {"solverVelocityIterationCount": 0, "sleepThreshold": 0.0}
+_ITERATIONS = 16
 _JOINT_TYPES = {"revolute": "PhysicsRevoluteJoint", "prismatic": "PhysicsPrismaticJoint", "fixed": "PhysicsFixedJoint"}
 
 
@@ -19,14 +20,22 @@ def assembly(parent: Sdf.PrimSpec, name: str, articulated: bool) -> Sdf.PrimSpec
     spec = prim(parent, name, "Xform", [*apis, "SemanticsLabelsAPI:class"])
     label(spec, name)
     if articulated:
-        attributes(spec, "physxArticulation", enabledSelfCollisions=False, **_SOLVER)
+        attributes(
+            spec, "physxArticulation", enabledSelfCollisions=False, solverPositionIterationCount=_ITERATIONS, **_SOLVER
+        )
     return spec
 
 
-def rigid_body(parent: Sdf.PrimSpec, name: str, T_parent_body: np.ndarray, apis: Sequence[str] = ()) -> Sdf.PrimSpec:
+def rigid_body(
+    parent: Sdf.PrimSpec, name: str, T_parent_body: np.ndarray, apis: Sequence[str] = (), mass: float = 1.0
+) -> Sdf.PrimSpec:
+    """The fingers sink into a body in proportion to 1 / (mass · iterations²), so a light one gets more iterations."""
+    iterations = int(np.clip(3.0 / np.sqrt(mass), _ITERATIONS, 96))
     spec = prim(parent, name, "Xform", ["PhysicsRigidBodyAPI", "PhysxRigidBodyAPI", "PhysxContactReportAPI", *apis])
     place(spec, T_parent_body)
-    attributes(spec, "physxRigidBody", maxDepenetrationVelocity=1.0, **_SOLVER)
+    attributes(
+        spec, "physxRigidBody", maxDepenetrationVelocity=10.0, solverPositionIterationCount=iterations, **_SOLVER
+    )
     attributes(spec, "physxContactReport", threshold=0.0)
     return spec
 

@@ -1,7 +1,6 @@
 """Authoring prims with USD's Sdf layer API, which is many times faster than going through a stage."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -58,7 +57,9 @@ def paint(spec: Sdf.PrimSpec, colour: Colour) -> None:
     attribute(spec, "primvars:displayColor", Types.Color3fArray, [Gf.Vec3f(*(channel**2.2 for channel in colour))])
 
 
-def mesh(parent: Sdf.PrimSpec, name: str, vertices: np.ndarray, triangles: np.ndarray, apis: Sequence[str] = ()) -> Sdf.PrimSpec:
+def mesh(
+    parent: Sdf.PrimSpec, name: str, vertices: np.ndarray, triangles: np.ndarray, apis: Sequence[str] = ()
+) -> Sdf.PrimSpec:
     spec = prim(parent, name, "Mesh", apis)
     attribute(spec, "points", Types.Point3fArray, Vt.Vec3fArray.FromNumpy(vertices.astype(np.float32)))
     attribute(spec, "faceVertexCounts", Types.IntArray, Vt.IntArray([3] * len(triangles)))
@@ -72,7 +73,9 @@ def material(parent: Sdf.PrimSpec, friction: float, density: float = 0.0) -> Sdf
     name = f"friction_{friction:.6f}".replace(".", "_")
     if name not in parent.nameChildren:
         spec = prim(parent, name, "Material", ["PhysicsMaterialAPI", "PhysxMaterialAPI"])
-        attributes(spec, "physics", staticFriction=float(friction), dynamicFriction=float(friction), density=float(density))
+        attributes(
+            spec, "physics", staticFriction=float(friction), dynamicFriction=float(friction), density=float(density)
+        )
         attributes(spec, "physxMaterial", frictionCombineMode="max")
     return parent.nameChildren[name]
 
@@ -84,20 +87,13 @@ def collider(parent: Sdf.PrimSpec, name: str, part: Part, surface: Sdf.PrimSpec,
         attribute(spec, "size", Types.Double, 1.0)
         place(spec, *part.as_box)
     else:
-        # A hull that fills the unit cube is the same mesh at every per-axis scale, so PhysX cooks it once.
-        low, size = part.vertices.min(0), np.ptp(part.vertices, axis=0)
-        unit = ((part.vertices - low) / size - 0.5).round(5) + 0.0
-        spec = mesh(parent, name, unit, _triangles(unit.tobytes()), [*apis, "PhysicsMeshCollisionAPI"])
+        unit, centre, size = part.in_unit_cube  # PhysX then cooks one mesh for all environments.
+        spec = mesh(parent, name, unit, part.triangles, [*apis, "PhysicsMeshCollisionAPI"])
         attributes(spec, "physics", approximation="convexHull")
-        place(spec, np.array([*(low + size / 2), 0, 0, 0, 1]), size)
+        place(spec, np.array([*centre, 0, 0, 0, 1]), size)
     attributes(spec, "physxCollision", contactOffset=_CONTACT_OFFSET, restOffset=0.0)
     relate(spec, "material:binding:physics", surface)
     if visible:
         paint(spec, part.colour)
     else:
         attribute(spec, "purpose", Types.Token, "guide")
-
-
-@lru_cache(maxsize=4096)
-def _triangles(vertices: bytes) -> np.ndarray:
-    return Part(np.frombuffer(vertices).reshape(-1, 3)).triangles

@@ -1,0 +1,167 @@
+"""Generate a dataset from one source demo.
+
+cpgen generate --task StackThreeG --num_demos 20 --output_file datasets/stack.hdf5
+"""
+
+import argparse
+import json
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from cpgen_isaac.cli import arguments
+from cpgen_isaac.cli.arguments import positive
+from cpgen_isaac.cli.inspect import headline, print_failures, read_summary
+from cpgen_isaac.cli.streams import progress
+from cpgen_isaac.errors import UserError
+
+if TYPE_CHECKING:
+    from cpgen_isaac.generate.settings import Settings
+
+_PREVIEW = {"demos": 3, "size": 224, "stride": 3}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--task", required=True, help="a name from `cpgen tasks`, a Gymnasium id, or a task's folder")
+    arguments.add_output(parser)
+    amount = parser.add_mutually_exclusive_group(required=True)
+    amount.add_argument("--num_demos", type=positive, help="stop when this many are kept")
+    amount.add_argument("--num_attempts", type=positive, help="try exactly this many scenes")
+    parser.add_argument(
+        "--max_attempts", type=positive, help="give up on --num_demos here (default: 20 a demo, plus 100)"
+    )
+    parser.add_argument("--resume", action="store_true", help="carry on a stopped run, or extend a finished dataset")
+    parser.add_argument("--no_preview", action="store_true", help="write no preview video")
+    arguments.add_json(parser)
+
+    data = parser.add_argument_group("what to generate")
+    data.add_argument("--seed", type=arguments.non_negative, default=0)
+    data.add_argument("--obs", choices=arguments.OBS_CHOICES, default="depth_seg", help="(default: %(default)s)")
+    data.add_argument("--input_file", type=Path, nargs="+", default=[], help="source demos (default: the task's own)")
+    data.add_argument("--skills", type=Path, nargs="+", default=[], help="a skills.yaml for each source demo")
+    data.add_argument("--cell", type=Path, help="a YAML file of changes to the task's cell")
+    data.add_argument(
+        "--scale_range",
+        type=arguments.scale_range,
+        nargs="+",
+        default=[],
+        metavar="NAME=LOW,HIGH",
+        help="replace ranges that `cpgen tasks` lists",
+    )
+    data.add_argument("--balance", action="store_true", help="spend the later attempts where kept demos are thin")
+    data.add_argument(
+        "--perturbation", type=arguments.push_size, metavar="METRES", help="pushes that teach recovery (default: 0.008)"
+    )
+    data.add_argument(
+        "--method", choices=("cpgen", "paper", "demogen", "mimicgen"), default="cpgen", help="ours, or a baseline"
+    )
+    data.add_argument("--planner", choices=("warp", "curobo"), default="warp", help="(default: %(default)s)")
+
+    compute = parser.add_argument_group("where to run")
+    arguments.add_device(compute)
+    compute.add_argument(
+        "--num_envs", type=positive, help="environments in each worker (default: 64, or 1024 on a GPU)"
+    )
+    compute.add_argument("--workers", type=positive, help="processes (default: one for each GPU, or else each core)")
+    compute.add_argument(
+        "--shard", type=arguments.shard, default=(0, 1), metavar="I/N", help="make only attempts I, I + N, I + 2N, ..."
+    )
+    compute.add_argument("--ray_address", help="run the workers on this Ray cluster")
+
+
+def run(args: argparse.Namespace, out: TextIO) -> None:
+    from cpgen_isaac.dataset.reader import open_dataset
+    from cpgen_isaac.dataset.shards import open_shards
+    from cpgen_isaac.generate.run import generate
+    from cpgen_isaac.generate.schedule import Goal
+    from cpgen_isaac.generate.workers import local_workers, ray_workers
+
+    started, settings, preview = time.monotonic(), _settings(args), None
+    goal = Goal(args.num_demos, args.num_attempts or args.max_attempts or 20 * args.num_demos + 100, args.shard)
+    with ExitStack() as stack:
+        shards = stack.enter_context(open_shards(args.output_file, settings.run("cpu"), args.resume, args.overwrite))
+        workers = (
+            ray_workers(args.ray_address, args.device, args.workers)
+            if args.ray_address
+            else local_workers(args.device, args.workers)
+        )
+        for worker in workers:
+            stack.callback(worker.close)
+        show, before = stack.enter_context(progress(goal.demos or goal.attempts)), sum(shards.kept.values())
+
+        def watch(kept: int, attempts: int, status: str) -> None:
+            show(f"{kept} kept of {attempts} attempts; {status}", kept if goal.demos else attempts)
+
+        try:
+            path = generate(settings, goal, shards, workers, args.num_envs, watch)
+        except BaseException as error:
+            if kept := sum(shards.kept.values()):
+                error.add_note(f"\n{kept} finished demos are safe. Run the same command with --resume to carry on.")
+            raise
+        summary, seconds = read_summary(path), time.monotonic() - started
+        if summary["demos"] and not args.no_preview:
+            show("filming the preview", goal.demos or goal.attempts)
+            with open_dataset(path) as dataset:
+                numbers = dataset.column("number")[dataset.kept_rows[: _PREVIEW["demos"]]].tolist()
+            preview = path.with_suffix(".preview.mp4")
+            camera = stack.enter_context(closing(local_workers(None, 1)[0])) if args.ray_address else workers[0]
+            camera.submit(
+                "cpgen_isaac.generate.replay:film_attempts",
+                path,
+                numbers,
+                preview,
+                _PREVIEW["size"],
+                _PREVIEW["stride"],
+            ).result()
+    rate = (summary["demos"] - before) / seconds * 3600
+    _print_result(
+        out,
+        args.json,
+        summary | {"seconds": seconds, "demos_per_hour": rate, "file": str(path), "preview": preview and str(preview)},
+    )
+    if summary["demos"] < (goal.demos or 1):
+        cause, count = next(iter(summary["failures"].items()), ("none", 0))
+        raise UserError(
+            f"stopped after {summary['attempts']} attempts with {summary['demos']} demos kept. The commonest cause, "
+            f"{count} times, was: {cause}. See one with `cpgen replay {path} --attempts N --video`"
+        )
+
+
+def _settings(args: argparse.Namespace) -> "Settings":
+    from cpgen_isaac.generate.settings import Settings
+
+    if args.resume and args.overwrite:
+        raise UserError("--resume keeps what there is and --overwrite replaces it. Choose one")
+    if args.num_attempts and (args.balance or args.max_attempts):
+        raise UserError("--balance and --max_attempts go with --num_demos, not with --num_attempts")
+    if args.output_file.resolve() in (path.resolve() for path in args.input_file):
+        raise UserError(f"{args.output_file} is the source demo. Choose another --output_file")
+    return Settings(
+        task_name=args.task,
+        seed=args.seed,
+        obs=args.obs,
+        method_name=args.method,
+        planner=args.planner,
+        perturbation=args.perturbation,
+        scale_ranges=dict(args.scale_range),
+        balance=args.balance,
+        cell_file=args.cell and args.cell.absolute(),
+        input_files=[path.absolute() for path in args.input_file],
+        skills_files=[path.absolute() for path in args.skills],
+    )
+
+
+def _print_result(out: TextIO, as_json: bool, result: dict[str, Any]) -> None:
+    if as_json:
+        print(json.dumps(result), file=out)
+        return
+    print(headline(result), file=out)
+    print_failures(out, result)
+    print(
+        f"\nRate:     {result['demos_per_hour']:,.0f} demos an hour ({result['seconds']:.0f} s, start-up included)",
+        file=out,
+    )
+    print(f"Dataset:  {result['file']}", file=out)
+    if result["preview"]:
+        print(f"Preview:  {result['preview']}", file=out)

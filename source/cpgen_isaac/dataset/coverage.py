@@ -1,0 +1,44 @@
+"""Where in the task's pose and shape ranges a set of scenes lies."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+BINS = 4
+
+
+def draws(scenes: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each quantity (n,) that varies among scenes given as JSON. Positions are in the base frame; yaws in degrees."""
+    stored = [json.loads(scene) for scene in scenes]
+    found = {}
+    for name in stored[0]["objects"] if stored else ():
+        poses = np.array([scene["objects"][name]["pose"] for scene in stored])
+        heading = np.exp(2j * np.arctan2(poses[:, 5], poses[:, 6]))
+        middle = np.angle(heading.mean()) if abs(heading.mean()) > 0.2 else 0.0  # So that no range is cut at 180°.
+        found |= {f"{name} x": poses[:, 0], f"{name} y": poses[:, 1]}
+        found[f"{name} yaw"] = np.degrees(middle + np.angle(heading * np.exp(-1j * middle)))
+        found |= zip(
+            (f"{name} scale {axis}" for axis in "xyz"), np.array([s["scales"][name] for s in stored]).T, strict=True
+        )
+    return {name: values for name, values in found.items() if np.ptp(values) > 1e-6}
+
+
+def bins(values: np.ndarray) -> np.ndarray:
+    """Which quarter of their range (n,) each value is in."""
+    return ((values - values.min()) / np.ptp(values) * BINS).astype(int).clip(max=BINS - 1)
+
+
+def thinnest(drawn: Sequence[str], kept: Sequence[str], candidates: Sequence[str], count: int) -> list[int]:
+    """The `count` candidates that best bring the kept scenes' spread back to that of the scenes first drawn."""
+    cells = np.hstack([np.eye(BINS)[bins(values)] for values in draws([*drawn, *kept, *candidates]).values()])
+    in_drawn, in_kept, in_candidates = np.split(cells, [len(drawn), len(drawn) + len(kept)])
+    shortfall = in_drawn.mean(0) * (len(kept) + count) - in_kept.sum(0)
+    chosen: list[int] = []
+    for left in range(count, 0, -1):
+        # Each pick is the one nearest to an even share of what is still missing.
+        misfit = np.abs(in_candidates - shortfall / left).sum(1)
+        misfit[chosen] = np.inf
+        chosen.append(int(misfit.argmin()))
+        shortfall -= in_candidates[chosen[-1]]
+    return sorted(chosen)

@@ -1,0 +1,62 @@
+"""The figures that `inspect` and `generate` print. They come from the attempts table alone, so they are quick."""
+
+import json
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.dataset import coverage
+from cpgen_isaac.dataset.reader import Dataset
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval of a proportion."""
+    z = 1.959964
+    centre, spread = successes + z**2 / 2, z * math.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    return max(0.0, (centre - spread) / (trials + z**2)), min(1.0, (centre + spread) / (trials + z**2))
+
+
+def summarise(dataset: Dataset) -> dict[str, Any]:
+    causes, scenes, settings = dataset.column("cause"), dataset.column("scene"), dataset.run.settings
+    kept = causes == ""
+    demos, attempts = int(kept.sum()), len(kept)
+    shapes = {
+        str([(o["asset"], o["transform"]) for o in json.loads(scene)["objects"].values()]) for scene in scenes[kept]
+    }
+    return {
+        "task": settings["task"],
+        "demos": demos,
+        "attempts": attempts,
+        "yield": demos / attempts,
+        "yield_interval": wilson_interval(demos, attempts),
+        "succeeded": int(dataset.column("succeeded").sum()),
+        "distinct_shapes": len(shapes),
+        "mean_steps": int(dataset.file["data"].attrs["total"]) / max(demos, 1),
+        "failures": dict(Counter(causes[~kept]).most_common()),
+        "failed_attempts": _failed_attempts(dataset, ~kept),
+        "coverage": {name: _by_quarter(values, kept) for name, values in coverage.draws(scenes).items()},
+        "settings": settings,
+    }
+
+
+def _failed_attempts(dataset: Dataset, failed: np.ndarray) -> list[dict[str, Any]]:
+    titles = dataset.run.settings.get("skills")
+    columns = (dataset.column(name)[failed].tolist() for name in ("number", "skill", "cause", "detail", "amount"))
+    return [
+        {
+            "attempt": number,
+            "skill": titles[number % len(titles)][skill] if skill >= 0 else None,
+            "cause": cause,
+            "detail": detail,
+            "amount": amount if math.isfinite(amount) else None,
+        }
+        for number, skill, cause, detail, amount in zip(*columns, strict=True)
+    ]
+
+
+def _by_quarter(values: np.ndarray, kept: np.ndarray) -> dict[str, list[float]]:
+    quarter = coverage.bins(values)
+    attempts, demos = (np.bincount(rows, minlength=coverage.BINS).tolist() for rows in (quarter, quarter[kept]))
+    return {"range": [float(values.min()), float(values.max())], "attempts": attempts, "demos": demos}

@@ -1,0 +1,160 @@
+"""Workers: processes of their own, here or on a Ray cluster, that run one job at a time and may be replaced.
+
+Simulation stays out of the process that owns the output, so a crash in it costs one wave and corrupts nothing.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+import psutil
+
+from cpgen_isaac.errors import UserError
+
+_CONTEXT = multiprocessing.get_context("spawn")
+_MEMORY_GROWTH = (
+    1 << 30
+)  # Bytes. Isaac Lab leaks a little with every build, so a worker that grows this much is replaced.
+_RAY_JOBS_PER_PROCESS = 6
+
+_status: Any = None  # In a local worker: the text that its parent shows.
+
+
+class Worker(Protocol):
+    """A job is `module:function`. It is called with the given arguments, then `device` and `report` by name."""
+
+    device: str
+    lost: tuple[type[Exception], ...]  # What a job's future raises if its process died.
+
+    def submit(self, job: str, *arguments: Any) -> Future: ...
+
+    def status(self) -> str: ...
+
+    def close(self) -> None: ...
+
+
+class LocalWorker:
+    lost: tuple[type[Exception], ...] = (BrokenProcessPool,)
+
+    def __init__(self, device: str) -> None:
+        self.device, self._status = device, _CONTEXT.RawArray("c", 64)
+        self._pool: ProcessPoolExecutor | None = None
+        self._first_size = 0
+
+    def submit(self, job: str, *arguments: Any) -> Future:
+        if self._pool and self._overgrown():
+            self.close()
+        if not self._pool:
+            self._status.value, self._first_size = b"starting Isaac Lab", 0
+            self._pool = ProcessPoolExecutor(1, _CONTEXT, _start, (self._status,))
+            self._process = psutil.Process(self._pool.submit(os.getpid).result())
+        return self._pool.submit(_run, job, arguments, self.device)
+
+    def status(self) -> str:
+        return self._status.value.decode()
+
+    def close(self) -> None:
+        if self._pool:
+            with suppress(psutil.NoSuchProcess):
+                self._process.kill()
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def _overgrown(self) -> bool:
+        try:
+            size = self._process.memory_info().rss
+        except psutil.NoSuchProcess:
+            return True
+        self._first_size = self._first_size or size
+        return size == 0 or size > self._first_size + _MEMORY_GROWTH
+
+
+class RayWorker:
+    """Each job is a Ray task. Its result comes back through Ray, so the nodes need no shared disk."""
+
+    def __init__(self, device: str) -> None:
+        import ray
+
+        self.lost: tuple[type[Exception], ...] = (
+            ray.exceptions.WorkerCrashedError,
+            ray.exceptions.NodeDiedError,
+            ray.exceptions.OutOfMemoryError,
+            ray.exceptions.ObjectLostError,
+        )
+        self.device = device
+        self._remote = ray.remote(num_gpus=int(device != "cpu"), max_retries=0, max_calls=_RAY_JOBS_PER_PROCESS)(_run)
+
+    def submit(self, job: str, *arguments: Any) -> Future:
+        return self._remote.remote(job, arguments, self.device).future()
+
+    def status(self) -> str:
+        return "on Ray"
+
+    def close(self) -> None:
+        """Ray cancels a driver's tasks when it exits."""
+
+
+def local_workers(device: str | None, count: int | None) -> list[Worker]:
+    """By default one for each GPU, or else for each core that this process may use and has 3 GB for."""
+    devices = choose_devices(device)
+    cores = min(len(os.sched_getaffinity(0)), max(1, psutil.virtual_memory().available // (3 << 30)))
+    count = count or (cores if devices == ["cpu"] else len(devices))
+    return [LocalWorker(devices[index % len(devices)]) for index in range(count)]
+
+
+def ray_workers(address: str, device: str | None, count: int | None) -> list[Worker]:
+    """By default one for each of the cluster's GPUs, or else for each of its cores."""
+    try:
+        import ray
+
+        ray.init(address, logging_level="ERROR", log_to_driver=False)
+    except ImportError as error:
+        raise UserError('--ray_address needs Ray. In the checkout, run: uv pip install -e ".[ray]"') from error
+    except ConnectionError as error:
+        raise UserError(f"cannot reach Ray at {address}: {error}") from error
+    resources = ray.cluster_resources()
+    kind = "GPU" if device != "cpu" and "GPU" in resources else "CPU"
+    return [RayWorker("cuda:0" if kind == "GPU" else "cpu") for _ in range(count or int(resources[kind]))]
+
+
+def choose_devices(device: str | None) -> list[str]:
+    """The devices that `--device` names. None is every GPU, or the CPU if there is none."""
+    if device == "cpu":
+        return ["cpu"]
+    import torch
+
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if device is None:
+        return gpus or ["cpu"]
+    if chosen := [gpu for gpu in gpus if device in (gpu, "cuda")]:
+        return chosen
+    raise UserError(f"there is no device {device!r} here. Choose from: {', '.join(['cpu', *gpus])}")
+
+
+def _start(status: Any) -> None:
+    global _status
+    _status = status
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _report(text: str) -> None:
+    if _status is not None:
+        _status.value = text.encode()[:63]
+
+
+def _run(job: str, arguments: tuple[Any, ...], device: str) -> Any:
+    return resolve_name(job)(*arguments, device=device, report=_report)
