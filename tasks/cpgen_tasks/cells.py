@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cpgen_isaac.geometry import pose
-from cpgen_isaac.robot.cell import Camera, Cameras, Cell, Table
+from cpgen_isaac.robot.cell import Camera, Cameras, Cell, Gripper, Table
 from cpgen_isaac.schema import Vector
 
 _WRIST_ORIENTATION = (0.0, 0.0, math.sqrt(0.5), math.sqrt(0.5))  # Along the hand's z, with its x up in the image.
@@ -17,7 +17,13 @@ def _facing_robot(position: Vector, degrees_down: float, **lens: float) -> Camer
     return Camera.model_validate({"position": position, "orientation": orientation.round(6).tolist(), **lens})
 
 
-def simulation_cell(view: str, base: tuple[float, float] = (-0.56, 0.112), length: float = 0.8, friction: float = 1.0, raise_view: float = 0.0) -> Cell:
+def simulation_cell(
+    view: str,
+    base: tuple[float, float] = (-0.56, 0.112),
+    length: float = 0.8,
+    friction: float = 1.0,
+    raise_view: float = 0.0,
+) -> Cell:
     """`base` is the x and z of the robot's base from the centre of the table top."""
     x, z, degrees_down = _FRONT_VIEWS[view]
     return Cell(
@@ -28,3 +34,27 @@ def simulation_cell(view: str, base: tuple[float, float] = (-0.56, 0.112), lengt
             wrist=Camera(position=(0.05, 0, 0), orientation=_WRIST_ORIENTATION, vertical_fov=75),
         ),
     )
+
+
+TWIN_TABLE_X = 0.6  # The centre of the twins' table, from the base.
+TWIN_FRICTION = (0.4, 0.9)
+TWIN_GRIP_FORCE = (30.0, 70.0)
+
+
+def twin_cell(size: tuple[float, float]) -> Cell:
+    """The real tasks' set-up. Pads and table have the lowest friction drawn, so that each object's own decides."""
+    lens = {"vertical_fov": 42.7, "height": 90, "width": 160}
+    return Cell(
+        home=(0.0916, -0.1983, -0.0199, -2.4732, -0.0131, 2.3040, 0.8481),
+        table=Table(position=(TWIN_TABLE_X, 0, 0), size=(*size, 0.05), friction=TWIN_FRICTION[0]),
+        gripper=Gripper(friction=TWIN_FRICTION[0]),
+        cameras=Cameras(
+            front=_facing_robot((1.15, -0.042, 0.55), 45, **lens),
+            wrist=Camera.model_validate({"position": (0.064, 0.0325, 0.05), "orientation": _WRIST_ORIENTATION, **lens}),
+        ),
+    )
+
+
+def from_base(low: float, high: float) -> tuple[float, float]:
+    """A twin's range of x, given from the robot's base, in the table's frame."""
+    return low - TWIN_TABLE_X, high - TWIN_TABLE_X

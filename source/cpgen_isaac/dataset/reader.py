@@ -54,7 +54,9 @@ class Dataset:
             raise UserError(f"{file.filename} has format {file.attrs['cpgen_format']}: upgrade cpgen-isaac to open it")
         self.file = file
         run = {key: json.loads(value) for key, value in file["run"].attrs.items()}
-        self.run = Run(run["settings"], Cell(**run["cell"]), run["versions"], json.loads(file["data"].attrs["env_args"]))
+        self.run = Run(
+            run["settings"], Cell(**run["cell"]), run["versions"], json.loads(file["data"].attrs["env_args"])
+        )
 
     def __len__(self) -> int:
         return len(self.kept_rows)

@@ -90,7 +90,10 @@ class Constraint:
         stand_offs = (centres - centres.clip(*self.bounds)) * keep_stand_offs
         anchored = pose.apply(turn, self.reference_shape.invert(self.targets - stand_offs))
         stand_offs, keypoints = pose.rotate(turn, stand_offs), pose.apply(actor_turn, self.keypoints)
-        T = pose.fit(np.stack([shape(keypoints) for _, shape in shapes]), np.stack([shape(anchored) + stand_offs for shape, _ in shapes]))
+        T = pose.fit(
+            np.stack([shape(keypoints) for _, shape in shapes]),
+            np.stack([shape(anchored) + stand_offs for shape, _ in shapes]),
+        )
         if keep_stand_offs and self.pick is not None:
             source = pose.compose(self.T_reference_actor[self.pick :], pose.inverse(turns[1])[:, None])
             T[:, :, self.pick :] = pose.compose(T[:, :, self.pick, None], pose.relative(source[:, :1], source))

@@ -59,7 +59,9 @@ class _Recording:
 
     def __init__(self, task: Task, demo: SourceDemo) -> None:
         self.demo = demo
-        self.shapes = {name: demo.shapes.get(name, Scale(task.base_scales.get(name, (1, 1, 1)))) for name in task.objects}
+        self.shapes = {
+            name: demo.shapes.get(name, Scale(task.base_scales.get(name, (1, 1, 1)))) for name in task.objects
+        }
         self.nominal = bodies_of(task.objects)
         self.bodies = bodies_of({name: model.reshaped(self.shapes[name]) for name, model in task.objects.items()})
         self.joints = {
@@ -72,7 +74,9 @@ class _Recording:
         """The skill with its names as the task spells them."""
         (start, stop), closed = skill.steps, self.demo.closed
         if not 0 <= start < stop - 1 < len(closed):
-            raise UserError(f"steps {list(skill.steps)} are not a range of two or more within the demo's 0 to {len(closed)}")
+            raise UserError(
+                f"steps {list(skill.steps)} are not a range of two or more within the demo's 0 to {len(closed)}"
+            )
         reference = self._named(skill.reference, list(self.bodies))
         actor = self._named(skill.actor, [GRIPPER, *(name for name, body in self.bodies.items() if body.free)])
         end, grips = (previous.skill.steps[1], previous.strokes[-1].grips) if previous else (0, None)
@@ -81,11 +85,19 @@ class _Recording:
         if grips and not closed[end - 1 : start + 1].all():
             raise UserError(_lets_go(end - 1 + int(closed[end - 1 :].argmin())))
         if actor != GRIPPER and (actor != grips or actor == reference):
-            problem = "is its own reference" if actor == reference else "is not in the hand: no skill before it picks it up"
+            problem = (
+                "is its own reference" if actor == reference else "is not in the hand: no skill before it picks it up"
+            )
             raise UserError(f"the actor {actor} {problem}")
-        if not grips and self.bodies[reference].free and not np.any(closed[start + 1 : stop] > closed[start : stop - 1]):
+        if (
+            not grips
+            and self.bodies[reference].free
+            and not np.any(closed[start + 1 : stop] > closed[start : stop - 1])
+        ):
             closings = np.flatnonzero(closed[1:] > closed[:-1]) + 1
-            raise UserError(f"the gripper does not close on {reference} within its steps. It closes at {closings.tolist()}")
+            raise UserError(
+                f"the gripper does not close on {reference} within its steps. It closes at {closings.tolist()}"
+            )
         return skill.model_copy(update={"reference": reference, "actor": actor})
 
     def _named(self, name: str, choices: list[str]) -> str:
@@ -93,7 +105,9 @@ class _Recording:
         if found is None:
             raise UserError(unknown("object", name, choices))
         if found != GRIPPER and self.bodies[found].owner not in self.demo.T_world_object:
-            raise UserError(f"the demo has no poses of {found}, only of: {', '.join(self.demo.T_world_object) or 'nothing'}")
+            raise UserError(
+                f"the demo has no poses of {found}, only of: {', '.join(self.demo.T_world_object) or 'nothing'}"
+            )
         if found != GRIPPER and self.bodies[found].link and found not in self.joints:
             raise UserError(f"the demo has no joint positions of {found}")
         return found
@@ -102,12 +116,18 @@ class _Recording:
         steps, reference = np.arange(*skill.steps), self.bodies[skill.reference]
         closed = self.demo.closed[steps]
         events = np.flatnonzero(np.diff(closed)) + 1
-        links = {name: body for name, body in self.bodies.items() if name in self.joints and np.ptp(self._travel(name)[steps]) > _MOVED}
+        links = {
+            name: body
+            for name, body in self.bodies.items()
+            if name in self.joints and np.ptp(self._travel(name)[steps]) > _MOVED
+        }
 
         # The reference is taken where it stood at the first contact, so that a lift does not vanish in its frame.
         T_world_reference = self.demo.T_world_object[reference.owner][steps[events[0] if len(events) else -1]]
         if reference.link:
-            T_world_reference = pose.compose(T_world_reference, reference.link.pose_at(self.joints[skill.reference][steps]))
+            T_world_reference = pose.compose(
+                T_world_reference, reference.link.pose_at(self.joints[skill.reference][steps])
+            )
         T_world_tool = self.demo.T_world_tool[steps]
         T_world_actor = T_world_at_rest = T_world_tool
         if skill.actor != GRIPPER:
@@ -119,7 +139,9 @@ class _Recording:
         travels = np.array([self._travel(name)[steps] for name in links]).reshape(len(links), len(steps)).T
         owner = self.bodies.get(skill.actor)
         actor_shape = self.shapes[owner.owner] if owner else Scale()
-        keypoints = np.array(skill.keypoints or (_bottom_corners(self.nominal[skill.actor]) if owner else GRIPPER_KEYPOINTS))
+        keypoints = np.array(
+            skill.keypoints or (_bottom_corners(self.nominal[skill.actor]) if owner else GRIPPER_KEYPOINTS)
+        )
         T_reference_world = np.broadcast_to(pose.inverse(T_world_reference), path.shape)
         up = pose.rotate(T_reference_world, np.array([0.0, 0.0, 1.0]))
         back = pose.rotate(pose.compose(T_reference_world, T_world_tool), np.array([0.0, 0.0, -1.0]))
@@ -150,7 +172,9 @@ class _Recording:
             keypoints=keypoints,
             T_reference_actor=np.vstack([T_reference_actor, at_rest]),
             strokes=strokes,
-            link_positions={name: self._nominal_positions(name, travel) for name, travel in zip(links, travels.T, strict=True)},
+            link_positions={
+                name: self._nominal_positions(name, travel) for name, travel in zip(links, travels.T, strict=True)
+            },
             riders={name: carrier for carrier in carriers for name in self._riders(carrier, steps)},
             bounds=reference.bounds,
             reference_shape=self.shapes[reference.owner],
@@ -180,7 +204,9 @@ class _Recording:
         for name, body in self.bodies.items():
             if body.free and name != carrier and name in self.demo.T_world_object:
                 own, carriers = (self._positions(key)[steps] for key in (name, carrier))
-                if np.linalg.norm(np.ptp(own, axis=0)) > max(_MOVED, 2 * np.linalg.norm(np.ptp(own - carriers, axis=0))):
+                if np.linalg.norm(np.ptp(own, axis=0)) > max(
+                    _MOVED, 2 * np.linalg.norm(np.ptp(own - carriers, axis=0))
+                ):
                     riders.append(name)
         return riders
 

@@ -56,7 +56,11 @@ def read_source(path: Path, demo: str | None = None) -> SourceDemo:
 def _read_mimicgen(group: h5py.Group) -> SourceDemo:
     arrays = read_arrays(group["datagen_info"])
     steps = len(arrays["eef_pose"])
-    matrices = {key: _checked(key, array, (steps, 4, 4)) for key, array in arrays.items() if key == "eef_pose" or key.startswith("object_poses/")}
+    matrices = {
+        key: _checked(key, array, (steps, 4, 4))
+        for key, array in arrays.items()
+        if key == "eef_pose" or key.startswith("object_poses/")
+    }
     T_world_tool = pose.compose(pose.from_matrix(matrices.pop("eef_pose")), _T_ROBOSUITE_TOOL)
     objects = {key.partition("/")[2]: pose.from_matrix(matrix) for key, matrix in matrices.items()}
     command = arrays.get("gripper_action", group.get("actions"))
@@ -70,7 +74,9 @@ def _read_ours(group: h5py.Group) -> SourceDemo:
     steps = len(arrays["obs/eef_pos"])
     if group.file.attrs.get("format_version", 0) != 1:
         raise ValueError("the file lacks format_version = 1, so its quaternions may be wxyz; only xyzw is read")
-    T_world_tool = np.hstack([_checked(key, arrays[key], (steps, n)) for key, n in (("obs/eef_pos", 3), ("obs/eef_quat", 4))])
+    T_world_tool = np.hstack(
+        [_checked(key, arrays[key], (steps, n)) for key, n in (("obs/eef_pos", 3), ("obs/eef_quat", 4))]
+    )
 
     def before_actions(key: str) -> dict[str, np.ndarray]:
         found = {}
@@ -83,7 +89,11 @@ def _read_ours(group: h5py.Group) -> SourceDemo:
 
     objects = before_actions("root_pose")
     has_actions = "actions" in arrays
-    closed = _checked("actions", arrays["actions"], (steps, 8))[:, 7] <= -0.999 if has_actions else _closed_while_carrying(T_world_tool, objects)
+    closed = (
+        _checked("actions", arrays["actions"], (steps, 8))[:, 7] <= -0.999
+        if has_actions
+        else _closed_while_carrying(T_world_tool, objects)
+    )
     stored = json.loads(group.attrs.get("scene", "{}")).get("objects", {})
     shapes = {name: shape_from_json(entry["transform"]) for name, entry in stored.items()}
     return SourceDemo(T_world_tool, closed, objects, before_actions("joint_position"), shapes)

@@ -5,7 +5,7 @@ import numpy as np
 from cpgen_isaac.geometry import pose
 
 LEVER = 0.1  # m: a turn of 1 rad counts as a move of this length.
-_TOLERANCE = 0.001
+_TOLERANCE = 0.0005
 _LOOP_GAP = 0.003
 _SPACING = 0.015
 
@@ -27,7 +27,7 @@ def without_loops(points: np.ndarray) -> np.ndarray:
 
 
 def corners(points: np.ndarray) -> np.ndarray:
-    """The indices of a polyline that stays within 1 mm of `points`, by Ramer, Douglas and Peucker's method."""
+    """The indices of a polyline that stays within 0.5 mm of `points`, by Ramer, Douglas and Peucker's method."""
     kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
     while spans:
         first, last = spans.pop()

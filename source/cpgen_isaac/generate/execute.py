@@ -29,7 +29,10 @@ def execute(env: TaskEnv, task: Task, attempts: Sequence[Attempt], plans: Sequen
     for t in range(len(steps)):
         step = steps[t]
         T_base_tool = steer(step, state)
-        actions = (torch.cat([T, step.command[:, None]], 1) for T in (T_base_tool, pose.compose(T_base_tool, step.T_tool_disturbed)))
+        actions = (
+            torch.cat([T, step.command[:, None]], 1)
+            for T in (T_base_tool, pose.compose(T_base_tool, step.T_tool_disturbed))
+        )
         recorder.step(*actions)
         state = env.measure()
         done = referee.watch(state, step) & (t + 1 >= planned + _MIN_HOLD)

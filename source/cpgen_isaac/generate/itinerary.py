@@ -58,7 +58,9 @@ class Itinerary(Rows):
         return problem.world.hits(situations, self.q.reshape(-1, 1, 7)).view(self.env.shape)
 
 
-def plan_itinerary(problem: Problem, planner: Planner, route: Sequence[Passage], seeds: Tensor) -> tuple[Itinerary, Tensor]:
+def plan_itinerary(
+    problem: Problem, planner: Planner, route: Sequence[Passage], seeds: Tensor
+) -> tuple[Itinerary, Tensor]:
     """Join the skills of R routes by transits. Also returns (R,) the first skill to which there is no path, or -1."""
     q = problem.arm[route[0].env]
     finger = torch.full_like(q[:, 0], FINGER_AT_START)
@@ -71,7 +73,10 @@ def plan_itinerary(problem: Problem, planner: Planner, route: Sequence[Passage],
         seconds = _seconds(problem, paths.waypoints, _TRANSIT_SPEED, _TRANSIT_SPEED / _TRANSIT_TURN_RATE)
         fingers_ready = (work.finger[:, 0] - finger).abs() / problem.cell.gripper.speed + problem.cell.gripper.delay
         seconds[:, -1] += (fingers_ready - seconds.sum(1)).clamp(min=0)
-        legs += [replace(transit, q=paths.waypoints, seconds=seconds, phase=torch.full_like(transit.phase, Phase.TRANSIT)), work]
+        legs += [
+            replace(transit, q=paths.waypoints, seconds=seconds, phase=torch.full_like(transit.phase, Phase.TRANSIT)),
+            work,
+        ]
         q, finger = work.q[:, -1], work.finger[:, -1]
     return Itinerary.join(legs, dim=1), blocked
 
@@ -115,7 +120,9 @@ def _skill_leg(problem: Problem, skill: SkillProblem, passage: Passage, index: i
 
     for stroke in constraint.strokes[1:]:
         travel = (leg.finger[:, stroke.start] - leg.finger[:, stroke.start - 1]).abs()
-        moving_time = travel / gripper.speed + _SQUEEZE if stroke.closed else travel.clamp(max=_LET_GO) / gripper.speed + _SETTLE
+        moving_time = (
+            travel / gripper.speed + _SQUEEZE if stroke.closed else travel.clamp(max=_LET_GO) / gripper.speed + _SETTLE
+        )
         leg.seconds[:, stroke.start] = moving_time + gripper.delay
     # The arm stops before the gripper moves and where a push ends, so that smoothing does not cut those corners.
     stops = {stroke.start - 1: _SETTLE for stroke in constraint.strokes[1:]}
@@ -129,5 +136,7 @@ def _skill_leg(problem: Problem, skill: SkillProblem, passage: Passage, index: i
 
 def _links_moving(constraint: Constraint) -> np.ndarray:
     """Whether (W,) a link moves on the way to each waypoint."""
-    changes = (np.abs(np.diff(positions, prepend=positions[0])) > 1e-3 for positions in constraint.link_positions.values())
+    changes = (
+        np.abs(np.diff(positions, prepend=positions[0])) > 1e-3 for positions in constraint.link_positions.values()
+    )
     return np.any([np.zeros(len(constraint), bool), *changes], axis=0)

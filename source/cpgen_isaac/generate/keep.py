@@ -44,7 +44,9 @@ class Referee:
         self._conditions = {name: margin.dtype == torch.bool for name, margin in margins.items()}
         grasped = state.finger_touches.all(1)
         change = state.T_base_body - self._T_base_body
-        turn = torch.minimum(change[..., 3:].norm(dim=-1), (change[..., 3:] + 2 * self._T_base_body[..., 3:]).norm(dim=-1))
+        turn = torch.minimum(
+            change[..., 3:].norm(dim=-1), (change[..., 3:] + 2 * self._T_base_body[..., 3:]).norm(dim=-1)
+        )
         speed = (change[..., :3].norm(dim=-1) + 2 * _SPIN_LEVER * turn) / panda.CONTROL_DT * ~grasped
         self._T_base_body = state.T_base_body.clone()
         self._streak = (self._streak + 1) * (all_hold(margins) & (speed < MAX_RESTING_SPEED).all(1))
@@ -84,11 +86,23 @@ class Referee:
             return outcome
         faults = []
         for step in np.flatnonzero((log["stray"].max(1) > MAX_STRAY_FORCE) & (log["phase"] == Phase.TRANSIT))[:1]:
-            force, who = log["stray"][step].max(), ("the arm or hand", "a finger", "the load")[log["stray"][step].argmax()]
-            faults.append((step, Cause.STRAY_CONTACT.at(log["skill"][step], f"{who} touched something with {force:.1f} N", force)))
+            force, who = (
+                log["stray"][step].max(),
+                ("the arm or hand", "a finger", "the load")[log["stray"][step].argmax()],
+            )
+            faults.append(
+                (step, Cause.STRAY_CONTACT.at(log["skill"][step], f"{who} touched something with {force:.1f} N", force))
+            )
         for step, column in np.argwhere(log["excess"] > 0)[:1]:
             excess, unit = log["excess"][step, column], "rad/s" if column >= 7 else "rad"
-            faults.append((step, Cause.JOINT_LIMIT.at(log["skill"][step], f"joint {column % 7 + 1} is {excess:.3f} {unit} over", excess)))
+            faults.append(
+                (
+                    step,
+                    Cause.JOINT_LIMIT.at(
+                        log["skill"][step], f"joint {column % 7 + 1} is {excess:.3f} {unit} over", excess
+                    ),
+                )
+            )
         if outcome:
             faults += self._lost_grasps(log)
         return min(faults, key=lambda fault: fault[0])[1] if faults else outcome
@@ -97,9 +111,13 @@ class Referee:
         margins, speeds = log["margins"][-HOLD_STEPS:].min(0), log["speed"][-HOLD_STEPS:].max(0)
         for (name, yes_or_no), margin in zip(self._conditions.items(), margins, strict=True):
             if not margin > 0:
-                return Cause.FINAL_CHECK.at(-1, f"not {name}" if yes_or_no else f"{name}: short by {-margin:.4f}", -margin)
+                return Cause.FINAL_CHECK.at(
+                    -1, f"not {name}" if yes_or_no else f"{name}: short by {-margin:.4f}", -margin
+                )
         if not speeds.max() < MAX_RESTING_SPEED:
-            return Cause.NOT_AT_REST.at(-1, f"{self._names[speeds.argmax()]} moves at {1000 * speeds.max():.0f} mm/s", speeds.max())
+            return Cause.NOT_AT_REST.at(
+                -1, f"{self._names[speeds.argmax()]} moves at {1000 * speeds.max():.0f} mm/s", speeds.max()
+            )
         return None
 
     def _lost_grasps(self, log: dict[str, np.ndarray]) -> list[tuple[int, Failure]]:
@@ -112,5 +130,7 @@ class Referee:
                 step = start + (np.flatnonzero(grasped)[-1] if grasped.any() else 0)
                 seconds, name = grasped.sum() * panda.CONTROL_DT, self._names[held[start]]
                 cause = Cause.SLIPPED if grasped.any() else Cause.GRASP_MISSED
-                faults.append((step, cause.at(log["skill"][step], f"both fingers were on {name} for {seconds:.2f} s", seconds)))
+                faults.append(
+                    (step, cause.at(log["skill"][step], f"both fingers were on {name} for {seconds:.2f} s", seconds))
+                )
         return faults

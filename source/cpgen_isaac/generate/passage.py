@@ -59,7 +59,9 @@ class Passage(Rows):
     cost: Tensor  # (R,)
 
     def standing(self) -> Standing:
-        return Standing(self.env, self.q[:, -1], self.T_base_after, self.T_tool_held[:, -1], self.finger[:, -1], self.cost)
+        return Standing(
+            self.env, self.q[:, -1], self.T_base_after, self.T_tool_held[:, -1], self.finger[:, -1], self.cost
+        )
 
 
 def spans(strokes: Sequence[Stroke], waypoints: Sequence[int]) -> list[tuple[Stroke, slice]]:
@@ -67,7 +69,9 @@ def spans(strokes: Sequence[Stroke], waypoints: Sequence[int]) -> list[tuple[Str
     return [(stroke, slice(waypoints.index(stroke.start), waypoints.index(stroke.stop - 1) + 1)) for stroke in strokes]
 
 
-def solve_passage(problem: Problem, skill: SkillProblem, standing: Standing, choice: Choice, waypoints: Sequence[int]) -> Passage:
+def solve_passage(
+    problem: Problem, skill: SkillProblem, standing: Standing, choice: Choice, waypoints: Sequence[int]
+) -> Passage:
     start, constraint, names = standing[choice.parent], skill.constraint, problem.names
     env, count = start.env, len(waypoints)
     T_base_body = start.T_base_body[:, None].repeat(1, count, 1, 1)
@@ -98,7 +102,9 @@ def solve_passage(problem: Problem, skill: SkillProblem, standing: Standing, cho
         if stroke.grips and stroke.holds:
             held = names.index(stroke.grips)
             if stroke.start > 0:
-                T_tool_held[:, span.start :] = pose.relative(T_base_tool[:, span.start], T_base_body[:, span.start, held])[:, None]
+                T_tool_held[:, span.start :] = pose.relative(
+                    T_base_tool[:, span.start], T_base_body[:, span.start, held]
+                )[:, None]
             T_base_body[:, span, held] = pose.compose(T_base_tool[:, span], T_tool_held[:, span])
             T_base_rest = T_base_body[:, span.stop - 1, held].clone()
             if stroke.grips == constraint.skill.actor and span.stop < count:

@@ -30,6 +30,8 @@ def disturbances(problem: Problem, steps: Itinerary, seeds: Sequence[int]) -> to
         near = (steps.hits(problem, steps.situations(2 * size)) != FREE) | ~steps.before_contact
         near[:, 0] = True
         envelope = smooth(1 - max_pool1d(near.float(), 2 * REACH + 1, 1, REACH)[..., None])
-        pushes = noise[:, np.arange(count) // _STEPS_PER_PUSH].clip(-_CLIP, _CLIP) * np.repeat([size, size * _TURN_PER_METRE], 3)
+        pushes = noise[:, np.arange(count) // _STEPS_PER_PUSH].clip(-_CLIP, _CLIP) * np.repeat(
+            [size, size * _TURN_PER_METRE], 3
+        )
         offsets = offsets + (envelope * smooth(smooth(tensor(pushes, problem.device)))).cpu().numpy()
     return tensor(pose.make(offsets[..., :3], offsets[..., 3:]), problem.device)

@@ -70,7 +70,9 @@ def plan_episodes(problem: Problem, planner: Planner, seeds: Sequence[int], hori
     return [results[env] for env in range(len(problem.scenes))]
 
 
-def _realise(problem: Problem, planner: Planner, route: Sequence[Passage], seeds: Sequence[int], horizon: int) -> dict[int, Plan | Failure]:
+def _realise(
+    problem: Problem, planner: Planner, route: Sequence[Passage], seeds: Sequence[int], horizon: int
+) -> dict[int, Plan | Failure]:
     envs = route[0].env.tolist()
     seeds = [seeds[env] for env in envs]
     itinerary, blocked = plan_itinerary(problem, planner, route, tensor(seeds, problem.device, torch.int32))
@@ -91,7 +93,10 @@ def _realise(problem: Problem, planner: Planner, route: Sequence[Passage], seeds
         faults[row] = Cause.NO_PATH.at(int(blocked[row]), "no transit keeps 1 mm clear on the way to it", 0.001)
 
     plans = _plans(problem, route, steps, T_base_tool, T_tool_disturbed)
-    return {env: faults.get(row) or plans[row, :length] for row, (env, length) in enumerate(zip(envs, lengths.tolist(), strict=True))}
+    return {
+        env: faults.get(row) or plans[row, :length]
+        for row, (env, length) in enumerate(zip(envs, lengths.tolist(), strict=True))
+    }
 
 
 def _rehearse(problem: Problem, steps: Itinerary, T_base_tool: Tensor) -> dict[int, Failure]:
@@ -104,7 +109,10 @@ def _rehearse(problem: Problem, steps: Itinerary, T_base_tool: Tensor) -> dict[i
     # Skills were screened at their waypoints, with what they may touch. Here only the arm is checked again in them.
     situations, in_skill = steps.situations(0.0005), (steps.phase != Phase.TRANSIT).flatten()
     touches = (in_skill * EVERYTHING).int()
-    hits = steps.hits(problem, replace(situations, finger_touches=touches, load_touches=touches, margin=torch.where(in_skill, -0.003, 0.0005)))
+    hits = steps.hits(
+        problem,
+        replace(situations, finger_touches=touches, load_touches=touches, margin=torch.where(in_skill, -0.003, 0.0005)),
+    )
     faults = {}
     for row in where((hits != FREE).any(1)).tolist():
         step = int(where(hits[row] != FREE)[0])
@@ -116,7 +124,9 @@ def _rehearse(problem: Problem, steps: Itinerary, T_base_tool: Tensor) -> dict[i
     return faults
 
 
-def _plans(problem: Problem, route: Sequence[Passage], steps: Itinerary, T_base_tool: Tensor, T_tool_disturbed: Tensor) -> Plan:
+def _plans(
+    problem: Problem, route: Sequence[Passage], steps: Itinerary, T_base_tool: Tensor, T_tool_disturbed: Tensor
+) -> Plan:
     """The plans of all rows, (R, N, ...)."""
     skill, rows = steps.skill.long(), torch.arange(len(steps), device=problem.device)[:, None]
 
@@ -125,7 +135,9 @@ def _plans(problem: Problem, route: Sequence[Passage], steps: Itinerary, T_base_
 
     constraints = [each.constraint for each in problem.skills]
     actors = [problem.names.index(c.skill.actor) if c.skill.actor in problem.names else -1 for c in constraints]
-    T_base_reference = torch.stack([p.T_base_body[:, 0, s.reference] for p, s in zip(route, problem.skills, strict=True)], 1)
+    T_base_reference = torch.stack(
+        [p.T_base_body[:, 0, s.reference] for p, s in zip(route, problem.skills, strict=True)], 1
+    )
     T_base_first = tool_pose(torch.stack([passage.q[:, 0] for passage in route], 1), problem.tool_offset)
     first_step = torch.cat([torch.ones_like(skill[:, :1], dtype=torch.bool), skill.diff(dim=1) > 0], 1)
     return Plan(
@@ -135,7 +147,8 @@ def _plans(problem: Problem, route: Sequence[Passage], steps: Itinerary, T_base_
         phase=steps.phase,
         T_tool_disturbed=T_tool_disturbed,
         held=steps.held,
-        load=(steps.held >= 0) * ((1 << steps.held.clamp(min=0)) | by_skill([problem.mask(c.riders) for c in constraints])),
+        load=(steps.held >= 0)
+        * ((1 << steps.held.clamp(min=0)) | by_skill([problem.mask(c.riders) for c in constraints])),
         measure=(steps.before_contact if problem.method.feedback else first_step).int(),
         reference=by_skill([each.reference for each in problem.skills]),
         T_base_reference=T_base_reference[rows, skill],

@@ -23,14 +23,20 @@ _BACK_OFFS = (0.0, 0.003, 0.006, 0.01)  # m: how much shallower a grasp may be.
 class Problem:
     """B scenes. Their bodies are the objects and links, then the cell's fixtures."""
 
-    def __init__(self, scenes: Sequence[Scene], constraints: Sequence[Constraint], cell: Cell, method: Method, device: str) -> None:
+    def __init__(
+        self, scenes: Sequence[Scene], constraints: Sequence[Constraint], cell: Cell, method: Method, device: str
+    ) -> None:
         self.scenes, self.cell, self.method, self.device = scenes, cell, method, device
         self.tool_offset = cell.gripper.tool_offset
         self.names = [*scenes[0].bodies, *cell.fixtures]
         fixtures = [fixture.parts for fixture in cell.fixtures.values()]
-        self.world = World(cell, [[*(body.parts for body in scene.bodies.values()), *fixtures] for scene in scenes], device)
+        self.world = World(
+            cell, [[*(body.parts for body in scene.bodies.values()), *fixtures] for scene in scenes], device
+        )
         self.arm = tensor(np.array([scene.arm for scene in scenes]), device)
-        self.T_base_body = tensor(np.array([[*_start_poses(scene), *[pose.IDENTITY] * len(fixtures)] for scene in scenes]), device)
+        self.T_base_body = tensor(
+            np.array([[*_start_poses(scene), *[pose.IDENTITY] * len(fixtures)] for scene in scenes]), device
+        )
         self.skills = [self._adapted(constraint) for constraint in constraints]
 
     def mask(self, names: Iterable[str | None]) -> int:
@@ -65,7 +71,9 @@ class Problem:
             T_reference_actor=T_reference_actor[:, :, :-1],
             T_reference_rest=T_reference_actor[:, :, -1],
             offsets=tensor(growth[:, None] * offsets, self.device),
-            T_object_link={name: self._link_poses(name, positions) for name, positions in constraint.link_positions.items()},
+            T_object_link={
+                name: self._link_poses(name, positions) for name, positions in constraint.link_positions.items()
+            },
         )
 
     def _link_poses(self, name: str, positions: np.ndarray) -> torch.Tensor:
@@ -93,6 +101,8 @@ class SkillProblem:
 
 def _start_poses(scene: Scene) -> list[np.ndarray]:
     return [
-        pose.compose(scene.poses[body.owner], body.link.pose_at(body.link.start)) if body.link else scene.poses[body.owner]
+        pose.compose(scene.poses[body.owner], body.link.pose_at(body.link.start))
+        if body.link
+        else scene.poses[body.owner]
         for body in scene.bodies.values()
     ]

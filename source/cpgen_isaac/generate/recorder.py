@@ -31,7 +31,9 @@ class Recorder:
         tensors |= {f"initial_state/{path}": values[:1] for path, values in states.items()}
         tensors |= {f"states/{path}": values[1:] for path, values in states.items()}
         arrays = {path: values.transpose(0, 1).contiguous().cpu().numpy() for path, values in tensors.items()}
-        episodes = [{path: values[env, :length] for path, values in arrays.items()} for env, length in enumerate(lengths)]
+        episodes = [
+            {path: values[env, :length] for path, values in arrays.items()} for env, length in enumerate(lengths)
+        ]
         for episode in episodes:
             if np.array_equal(episode["actions"], episode["executed_actions"]):
                 del episode["executed_actions"]

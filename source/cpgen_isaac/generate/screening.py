@@ -44,7 +44,9 @@ def stroke_situations(problem: Problem, passage: Passage, stroke: Stroke, span: 
 class Screening:
     """Screens R candidates at some of a skill's waypoints. It sets `passage.finger`, and `verdict` and `hit` (R,)."""
 
-    def __init__(self, problem: Problem, skill: SkillProblem, passage: Passage, waypoints: Sequence[int], margin: float) -> None:
+    def __init__(
+        self, problem: Problem, skill: SkillProblem, passage: Passage, waypoints: Sequence[int], margin: float
+    ) -> None:
         self.passage, self._problem, self._skill, self._margin = passage, problem, skill, margin
         self._spans = spans(skill.constraint.strokes, waypoints)
         self._openings = tensor(_OPENINGS, problem.device)
@@ -68,40 +70,64 @@ class Screening:
             error = float(self.passage.error[row])
             return Cause.UNREACHABLE.at(skill, f"the nearest posture misses by {1000 * error:.0f} mm", error)
         if verdict == TOO_WIDE:
-            return Cause.TOO_WIDE.at(skill, f"{reference} does not fit between fingers open to 80 mm", 2 * panda.FINGER_TRAVEL)
+            return Cause.TOO_WIDE.at(
+                skill, f"{reference} does not fit between fingers open to 80 mm", 2 * panda.FINGER_TRAVEL
+            )
         if verdict == NOTHING_TO_GRIP:
             return Cause.GRASP_MISSED.at(skill, f"the fingers would close to 0 mm without meeting {reference}", 0.0)
         who = {ARM_HITS: "the arm or hand", FINGERS_HIT: "a finger", LOAD_HITS: "the load"}[verdict]
-        return Cause.COLLISION.at(skill, f"{who} would come within {1000 * self._margin:.1f} mm of {name}", self._margin)
+        return Cause.COLLISION.at(
+            skill, f"{who} would come within {1000 * self._margin:.1f} mm of {name}", self._margin
+        )
 
     def _hits(
-        self, rows: Tensor, stroke: Stroke, span: slice, margin: float, fingers: int, load: int = EVERYTHING, opening: Tensor | None = None
+        self,
+        rows: Tensor,
+        stroke: Stroke,
+        span: slice,
+        margin: float,
+        fingers: int,
+        load: int = EVERYTHING,
+        opening: Tensor | None = None,
     ) -> Tensor:
         """What each of `rows` hits along `span`, or FREE. `fingers` and `load` mask the bodies that those may touch."""
         passage = self.passage[rows]
         if opening is not None:
             passage.finger[:, span] = opening[:, None]
         situations = stroke_situations(self._problem, passage, stroke, span, margin)
-        situations = replace(situations, finger_touches=situations.finger_touches + fingers, load_touches=situations.load_touches + load)
-        hits = self._problem.world.hits(situations, passage.q[:, span].reshape(-1, 1, 7)).view(len(rows), span.stop - span.start)
+        situations = replace(
+            situations, finger_touches=situations.finger_touches + fingers, load_touches=situations.load_touches + load
+        )
+        hits = self._problem.world.hits(situations, passage.q[:, span].reshape(-1, 1, 7)).view(
+            len(rows), span.stop - span.start
+        )
         return hits.gather(1, (hits != FREE).int().argmax(1, keepdim=True))[:, 0].long()
 
     def _hits_by_opening(self, rows: Tensor, stroke: Stroke, span: slice, margin: float, fingers: int) -> Tensor:
         """(R, openings)"""
         count = len(self._openings)
-        return self._hits(rows.repeat_interleave(count), stroke, span, margin, fingers, opening=self._openings.repeat(len(rows))).view(-1, count)
+        return self._hits(
+            rows.repeat_interleave(count), stroke, span, margin, fingers, opening=self._openings.repeat(len(rows))
+        ).view(-1, count)
 
     def _reject(self, rows: Tensor, verdict: int, hits: Tensor) -> None:
         self.verdict[rows[hits != FREE]], self.hit[rows] = verdict, hits
 
-    def _require_free(self, verdict: int, stroke: Stroke, span: slice, margin: float, fingers: int, load: int = EVERYTHING) -> None:
+    def _require_free(
+        self, verdict: int, stroke: Stroke, span: slice, margin: float, fingers: int, load: int = EVERYTHING
+    ) -> None:
         rows = where(self.verdict == PASSED)
         self._reject(rows, verdict, self._hits(rows, stroke, span, margin, fingers, load))
 
     def _measure_grip(self, before: Stroke, contact: int, stroke: Stroke, span: slice) -> None:
         """The fingers will stop at about the narrowest opening at which they miss the reference."""
         rows = where(self.verdict == PASSED)
-        free = self._hits_by_opening(rows, before, slice(contact, contact + 1), 0.0, EVERYTHING - (1 << self._skill.reference)) == FREE
+        free = (
+            self._hits_by_opening(
+                rows, before, slice(contact, contact + 1), 0.0, EVERYTHING - (1 << self._skill.reference)
+            )
+            == FREE
+        )
         grip = self._openings[free.int().argmax(1)]
         self.passage.finger[rows, span] = (grip[:, None] - 0.002).clamp(min=0)
         if self._problem.method.screening:
@@ -112,13 +138,17 @@ class Screening:
         problem, constraint = self._problem, self._skill.constraint
         pushed = [] if any(other.grips for other in constraint.strokes) else list(constraint.link_positions)
         if stroke.closed:
-            self._require_free(FINGERS_HIT, stroke, span, self._margin, problem.mask([stroke.grips, *constraint.link_positions]))
+            self._require_free(
+                FINGERS_HIT, stroke, span, self._margin, problem.mask([stroke.grips, *constraint.link_positions])
+            )
         else:
             self._fit_opening(stroke, span, problem.mask(pushed))
         if stroke.holds and constraint.skill.slack and stroke.grips != constraint.skill.reference:
             self._require_free(LOAD_HITS, stroke, span, self._margin, EVERYTHING, load=0)
         elif stroke.holds:
-            self._require_free(LOAD_HITS, stroke, span, _RESTING, EVERYTHING, load=problem.mask([constraint.skill.reference]))
+            self._require_free(
+                LOAD_HITS, stroke, span, _RESTING, EVERYTHING, load=problem.mask([constraint.skill.reference])
+            )
 
     def _fit_opening(self, stroke: Stroke, span: slice, fingers: int) -> None:
         """Open fully if there is room. Otherwise take the middle of the openings that are free."""
@@ -128,7 +158,9 @@ class Screening:
         finger = self.passage.finger[rows]
         beside = [index for index in (span.start - 1, span.stop) if 0 <= index < finger.shape[1]]
         grip = torch.cat([torch.zeros_like(finger[:, :1]), finger[:, beside]], 1).amax(1, keepdim=True)
-        free = (self._hits_by_opening(rows, stroke, span, self._margin, fingers) == FREE) & (self._openings > grip + 0.003)
+        free = (self._hits_by_opening(rows, stroke, span, self._margin, fingers) == FREE) & (
+            self._openings > grip + 0.003
+        )
         middle = (free.cumsum(1) > free.sum(1, keepdim=True) // 2).int().argmax(1)
         self.passage.finger[rows, span] = self._openings[middle, None]
         self._reject(rows, FINGERS_HIT, torch.where(free.any(1), FREE, hits))

@@ -68,7 +68,9 @@ class Search:
         ends = sorted({end for stroke in self._skill.constraint.strokes for end in (stroke.start, stroke.stop - 1)})
         found, costs, first = [], [], 0
         while first < self._skill.offsets.shape[1] and (first == 0 or len(pending)):
-            offsets = torch.arange(first, min(4 * first + 1, self._skill.offsets.shape[1]), device=pending.parent.device)
+            offsets = torch.arange(
+                first, min(4 * first + 1, self._skill.offsets.shape[1]), device=pending.parent.device
+            )
             option = torch.arange(len(pending), device=offsets.device).repeat_interleave(len(offsets))
             tried = replace(pending[option], offset=offsets.repeat(len(pending)))
             verdicts, passed = self._screen(tried, ends)
@@ -103,7 +105,9 @@ class Search:
         """Roughly the seconds that it takes to get there, plus a price for every departure from the source demo."""
         start, q = self._standing.q[choice.parent], passage.q
         if not self._problem.method.screening:  # The paper's rule.
-            distance, angle = pose.distance(*(tool_pose(joints, self._problem.tool_offset) for joints in (start, q[:, 0])))
+            distance, angle = pose.distance(
+                *(tool_pose(joints, self._problem.tool_offset) for joints in (start, q[:, 0]))
+            )
             return 5 * distance + angle
         travel = least_seconds(q[:, 0] - start) + 0.15 * (q[:, 0] - start).abs().sum(1)
         room = torch.minimum(q - tensor(panda.LOWER, q.device), tensor(panda.UPPER, q.device) - q).amin((1, 2))
@@ -113,7 +117,10 @@ class Search:
 
     def _note_failures(self, screening: Screening) -> None:
         rows = where(screening.verdict != PASSED)
-        env, progress = screening.passage.env[rows], screening.verdict[rows] - screening.passage.error[rows].clamp(max=0.9)
+        env, progress = (
+            screening.passage.env[rows],
+            screening.verdict[rows] - screening.passage.error[rows].clamp(max=0.9),
+        )
         best = ranks(env, -progress) == 0
         for row, scene, got in zip(rows[best].tolist(), env[best].tolist(), progress[best].tolist(), strict=True):
             if scene not in self._furthest or got > self._furthest[scene][0]:

@@ -66,6 +66,14 @@ class Steering:
     def __call__(self, step: Plan, state: State) -> torch.Tensor:
         """The tool poses (B, 7) to command, given each environment's row of its plan and what is measured now."""
         steered = torch.empty_like(step.T_base_tool)
-        planned = step.T_base_tool, step.measure, step.reference, step.T_base_reference, step.actor, step.T_tool_actor, step.T_base_anchor
+        planned = (
+            step.T_base_tool,
+            step.measure,
+            step.reference,
+            step.T_base_reference,
+            step.actor,
+            step.T_tool_actor,
+            step.T_base_anchor,
+        )
         launch(_steer, len(steered), *planned, state.T_base_tool, state.T_base_body, self._corrections, steered)
         return steered

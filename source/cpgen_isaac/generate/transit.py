@@ -22,7 +22,9 @@ _RISES = (0.0, 0.04, 0.09, 0.16)  # m above the higher end.
 _SAMPLES_PER_LEG = 16
 
 
-def plan_transit(problem: Problem, planner: Planner, situations: Situations, start: Tensor, goal: Tensor, seeds: Tensor) -> Paths:
+def plan_transit(
+    problem: Problem, planner: Planner, situations: Situations, start: Tensor, goal: Tensor, seeds: Tensor
+) -> Paths:
     T_base_ends = tool_pose(torch.stack([start, goal], 1), problem.tool_offset)
     if not problem.method.planner:
         fractions = torch.linspace(0, 1, 12, device=start.device)[1:-1, None]

@@ -19,7 +19,12 @@ _ELEVATION, _AZIMUTH, _DISTANCE = np.radians(27), np.radians(-25), 1.15
 
 def film(episodes: Sequence[Attempt], cell: Cell, device: str, size: int = 240, stride: int = 2) -> list[np.ndarray]:
     """Each episode's colour frames (N, size, size, 3), from a camera that takes in the hand and all the objects."""
-    points = np.concatenate([[T[:3] for episode in episodes for T in episode.scene.poses.values()], *(e.arrays["obs/eef_pos"] for e in episodes)])
+    points = np.concatenate(
+        [
+            [T[:3] for episode in episodes for T in episode.scene.poses.values()],
+            *(e.arrays["obs/eef_pos"] for e in episodes),
+        ]
+    )
     centre = (points.min(0) + points.max(0)) / 2 + (0, 0, 0.03)
     T_centre_view = pose.from_rpy(centre, -np.pi / 2 - _ELEVATION, 0, np.pi / 2 + _AZIMUTH)
     T_base_camera = pose.compose(T_centre_view, pose.make((0, 0, -_DISTANCE))).tolist()
@@ -27,15 +32,25 @@ def film(episodes: Sequence[Attempt], cell: Cell, device: str, size: int = 240, 
     fov = math.degrees(2 * math.atan(radius / _DISTANCE))
     front = Camera(position=T_base_camera[:3], orientation=T_base_camera[3:], vertical_fov=fov, height=size, width=size)
     cameras = Cameras(front=front, wrist=cell.cameras.wrist.model_copy(update={"height": 8, "width": 8}))
-    return [images["front_rgb"] for images in render(episodes, cell.model_copy(update={"cameras": cameras}), "rgb", device, stride)]
+    return [
+        images["front_rgb"]
+        for images in render(episodes, cell.model_copy(update={"cameras": cameras}), "rgb", device, stride)
+    ]
 
 
-def write_video(path: Path, episodes: Sequence[Attempt], cell: Cell, device: str, size: int = 240, stride: int = 2) -> None:
+def write_video(
+    path: Path, episodes: Sequence[Attempt], cell: Cell, device: str, size: int = 240, stride: int = 2
+) -> None:
     """A grid of the episodes at their true speed, as MP4."""
     clips = film(episodes, cell, device, size, stride)
     columns = len(clips) if len(clips) <= 3 else math.ceil(math.sqrt(len(clips)))
     blank = [np.zeros_like(clips[0][0])] * (-len(clips) % columns)
-    with atomically(path) as temporary, imageio.get_writer(temporary, fps=1 / (stride * CONTROL_DT), macro_block_size=2) as video:
+    with (
+        atomically(path) as temporary,
+        imageio.get_writer(temporary, fps=1 / (stride * CONTROL_DT), macro_block_size=2) as video,
+    ):
         for t in range(max(map(len, clips))):
             tiles = [clip[min(t, len(clip) - 1)] for clip in clips] + blank
-            video.append_data(np.vstack([np.hstack(tiles[row : row + columns]) for row in range(0, len(tiles), columns)]))
+            video.append_data(
+                np.vstack([np.hstack(tiles[row : row + columns]) for row in range(0, len(tiles), columns)])
+            )

@@ -10,13 +10,17 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import GREY, Colour, Part, box
 
 
-def lathe(profile: Sequence[tuple[float, float]], at: ArrayLike = (0, 0, 0), colour: Colour = GREY, sides: int = 16) -> Part:
+def lathe(
+    profile: Sequence[tuple[float, float]], at: ArrayLike = (0, 0, 0), colour: Colour = GREY, sides: int = 16
+) -> Part:
     """The solid about a vertical axis through `at` whose convex outline is `profile`, a list of (radius, z)."""
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
     return Part(np.concatenate([_circle(radius, z, angles) for radius, z in profile]) + at, colour)
 
 
-def rod(start: ArrayLike, end: ArrayLike, radius: float, colour: Colour = GREY, sides: int = 12, capped: bool = False) -> Part:
+def rod(
+    start: ArrayLike, end: ArrayLike, radius: float, colour: Colour = GREY, sides: int = 12, capped: bool = False
+) -> Part:
     """A cylinder between two points; a capsule if `capped`."""
     along = np.subtract(end, start)
     length = float(np.linalg.norm(along))
@@ -36,13 +40,18 @@ def tube(
     """
     flats = 1 / np.cos(np.pi / sides)
     return [
-        Part(np.concatenate([_circle(r, z, np.array(arc)) for bore, rim, z in band for r in (bore * flats, rim)]) + at, colour)
+        Part(
+            np.concatenate([_circle(r, z, np.array(arc)) for bore, rim, z in band for r in (bore * flats, rim)]) + at,
+            colour,
+        )
         for band in pairwise(profile)
         for arc in pairwise((np.arange(sides + 1) + 0.5) * 2 * np.pi / sides)
     ]
 
 
-def frame(outside: tuple[float, float], inside: tuple[float, float], height: float, z: float = 0.0, colour: Colour = GREY) -> list[Part]:
+def frame(
+    outside: tuple[float, float], inside: tuple[float, float], height: float, z: float = 0.0, colour: Colour = GREY
+) -> list[Part]:
     """Four walls round a rectangular hole along z, centred at height `z`."""
     (x, y), (hole_x, hole_y) = outside, inside
     return [

@@ -11,7 +11,9 @@ from cpgen_isaac.task.scene import Scene
 
 
 @contextlib.contextmanager
-def build(scenes: Sequence[Scene], cell: Cell, device: str, obs: str = "state", contacts: bool = True) -> Iterator[TaskEnv]:
+def build(
+    scenes: Sequence[Scene], cell: Cell, device: str, obs: str = "state", contacts: bool = True
+) -> Iterator[TaskEnv]:
     """One environment per scene, reset and with automatic resets off. A process holds one build at a time."""
     cfg = TaskEnvCfg(obs=obs, seed=0, terminations=None, episode_length_s=1.0)
     cfg.sim.device, cfg.sim.logging_level = device, "ERROR"

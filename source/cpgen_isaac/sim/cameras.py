@@ -21,7 +21,9 @@ _FIRST_LABEL = 2  # Below it are the ids of the background and of unlabelled pri
 
 def add_cameras(cfg: InteractiveSceneCfg, cell: Cell, obs: str) -> None:
     """Cameras hang under the environment's root: one parented to the hand follows it in environment 0 only."""
-    renderer = NewtonWarpRendererCfg(colorize_semantic_segmentation=False, enable_shadows=obs == "rgb", enable_textures=False)
+    renderer = NewtonWarpRendererCfg(
+        colorize_semantic_segmentation=False, enable_shadows=obs == "rgb", enable_textures=False
+    )
     for name, kinds in _kinds_by_camera(obs).items():
         camera: Camera = getattr(cell.cameras, name)
         height = 2 * math.tan(math.radians(camera.vertical_fov) / 2)

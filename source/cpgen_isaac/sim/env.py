@@ -77,7 +77,9 @@ class TaskEnv(ManagerBasedRLEnv):
                 scene = self.scenes[index]
                 self.scenes[index] = draw_poses(self._task, scene.objects, scene.grip_force, self._rng)
         starts = [_start_state(self.scenes[index]) for index in ids.tolist()]
-        self.write_state({key: tensor(np.array([start[key] for start in starts]), self.device) for key in starts[0]}, ids)
+        self.write_state(
+            {key: tensor(np.array([start[key] for start in starts]), self.device) for key in starts[0]}, ids
+        )
         self._state.forget(ids)
 
     def read_state(self) -> dict[str, torch.Tensor]:
@@ -123,7 +125,9 @@ class TaskEnv(ManagerBasedRLEnv):
         for index, (name, body) in enumerate(self.scenes[0].bodies.items()):
             asset = self.scene[body.owner]
             if body.link:
-                state.T_base_body[:, index] = asset.data.body_link_pose_w.torch[:, asset.body_names.index(prim_name(name))]
+                state.T_base_body[:, index] = asset.data.body_link_pose_w.torch[
+                    :, asset.body_names.index(prim_name(name))
+                ]
                 state.joints[:, index] = asset.data.joint_pos.torch[:, asset.joint_names.index(name.partition(".")[2])]
             else:
                 state.T_base_body[:, index] = asset.data.root_link_pose_w.torch

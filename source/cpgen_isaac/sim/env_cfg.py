@@ -17,7 +17,6 @@ from cpgen_isaac.sim import terms
 from cpgen_isaac.task.registry import find_task, installed_tasks
 
 
-
 @configclass
 class ActionsCfg:
     tool: ActionTermCfg = ActionTermCfg(class_type="cpgen_isaac.sim.action:ToolPoseAction", asset_name="robot")

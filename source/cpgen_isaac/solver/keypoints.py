@@ -70,7 +70,9 @@ def _wrapped(angle: float, joint: int) -> float:
 
 
 @wp.kernel
-def _reach(seed: wp.array[Joints], T_base_tool: wp.array[wp.transform], tool_offset: float, solution: wp.array[Joints]) -> None:
+def _reach(
+    seed: wp.array[Joints], T_base_tool: wp.array[wp.transform], tool_offset: float, solution: wp.array[Joints]
+) -> None:
     row = wp.tid()
     q = seed[row]
     target = T_base_tool[row]

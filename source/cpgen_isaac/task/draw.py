@@ -42,7 +42,9 @@ def draw_poses(task: Task, objects: Mapping[str, Instance], grip_force: float, r
     obstacles = [box.part for box in task.cell.obstacles]
     for _ in range(_MAX_REDRAWS):
         spots = {name: [rng.uniform(*span) for span in (p.x, p.y, p.yaw)] for name, p in task.placements.items()}
-        if any(np.hypot(*np.subtract(spots[a], spots[b])[:2]) <= radii[a] + radii[b] for a, b in combinations(spots, 2)):
+        if any(
+            np.hypot(*np.subtract(spots[a], spots[b])[:2]) <= radii[a] + radii[b] for a, b in combinations(spots, 2)
+        ):
             continue
         tips = {name: p.lying[rng.integers(len(p.lying))] for name, p in task.placements.items() if p.lying}
         poses = {name: _placed(task, name, model, spots[name], tips.get(name)) for name, model in models.items()}
@@ -50,7 +52,9 @@ def draw_poses(task: Task, objects: Mapping[str, Instance], grip_force: float, r
         solids = [[part.moved(poses[name]) for part in model.parts_at_start] for name, model in models.items()]
         if not any(_overlap(a, b) for a, b in combinations([*solids, _hand(task.cell, arm), obstacles], 2)):
             return Scene(objects, poses, arm, grip_force)
-    raise UserError(f"{task.variant_name}: {_MAX_REDRAWS} draws left objects in overlap. Are they too large for their ranges?")
+    raise UserError(
+        f"{task.variant_name}: {_MAX_REDRAWS} draws left objects in overlap. Are they too large for their ranges?"
+    )
 
 
 def source_scene(task: Task) -> Scene:
@@ -72,7 +76,9 @@ def _draw_scales(task: Task, rng: np.random.Generator) -> Mapping[str, Vector]:
 
 
 def _keep_out(placement: Placement, model: ObjectModel) -> float:
-    return float(np.hypot(*np.ptp(model.vertices, axis=0)[:2])) / 2 if placement.keep_out is None else placement.keep_out
+    return (
+        float(np.hypot(*np.ptp(model.vertices, axis=0)[:2])) / 2 if placement.keep_out is None else placement.keep_out
+    )
 
 
 def _placed(task: Task, name: str, model: ObjectModel, spot: Sequence[float], tip: Vector | None) -> np.ndarray:

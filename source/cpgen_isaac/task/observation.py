@@ -7,7 +7,9 @@ import torch
 from cpgen_isaac.robot.kinematics import tool_pose
 
 
-def low_dim(state: Mapping[str, torch.Tensor], scales: Mapping[str, torch.Tensor], tool_offset: float) -> dict[str, torch.Tensor]:
+def low_dim(
+    state: Mapping[str, torch.Tensor], scales: Mapping[str, torch.Tensor], tool_offset: float
+) -> dict[str, torch.Tensor]:
     """`state` is keyed as in a dataset, with any leading dimensions; `scales` holds each object's factors (..., 3).
 
     `object` holds, for each object in turn, its pose, its joint positions if it has any, and its three factors.
@@ -16,7 +18,11 @@ def low_dim(state: Mapping[str, torch.Tensor], scales: Mapping[str, torch.Tensor
     T_base_tool = tool_pose(joints[..., :7], tool_offset)
     columns = []
     for name, factors in scales.items():
-        paths = (f"rigid_object/{name}/root_pose", f"articulation/{name}/root_pose", f"articulation/{name}/joint_position")
+        paths = (
+            f"rigid_object/{name}/root_pose",
+            f"articulation/{name}/root_pose",
+            f"articulation/{name}/joint_position",
+        )
         columns += [*(state[path] for path in paths if path in state), factors.expand(*joints.shape[:-1], 3)]
     return {
         "eef_pos": T_base_tool[..., :3],

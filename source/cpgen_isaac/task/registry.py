@@ -16,7 +16,7 @@ def installed_tasks() -> dict[str, Task]:
     """Both variants of every task, by name. An entry point names a package with a folder per task."""
     packages = (Path(str(files(entry.module))) for entry in entry_points(group="cpgen.tasks"))
     tasks = sorted((_load(path.parent) for root in packages for path in root.glob("*/task.py")), key=lambda t: t.name)
-    variants = (replace(task, vary_shapes=vary) for task in tasks for vary in (False, True))
+    variants = (variant for task in tasks for variant in (task, task.with_new_shapes()))
     return {task.variant_name: task for task in variants}
 
 
@@ -26,7 +26,7 @@ def find_task(name: str) -> Task:
         if name.lower() in (task.variant_name.lower(), task.gym_id.lower()):
             return task
     if Path(name, "task.py").is_file():
-        return replace(_load(Path(name).resolve()), vary_shapes=True)
+        return _load(Path(name).resolve()).with_new_shapes()
     raise UserError(unknown("task", name, installed_tasks()) + "; or give a folder that holds a task.py")
 
 

@@ -52,13 +52,17 @@ class Scene:
             for name, instance in self.objects.items()
         }
         scales = {name: instance.shape.scales for name, instance in self.objects.items()}
-        return json.dumps({"objects": objects, "scales": scales, "arm": self.arm.tolist(), "grip_force": self.grip_force})
+        return json.dumps(
+            {"objects": objects, "scales": scales, "arm": self.arm.tolist(), "grip_force": self.grip_force}
+        )
 
     @classmethod
     def from_json(cls, text: str, assets: Mapping[str, ObjectModel]) -> "Scene":
         stored = json.loads(text)
         objects = {
-            name: Instance(assets[entry["asset"]], shape_from_json(entry["transform"]), entry["mass"], entry["friction"])
+            name: Instance(
+                assets[entry["asset"]], shape_from_json(entry["transform"]), entry["mass"], entry["friction"]
+            )
             for name, entry in stored["objects"].items()
         }
         poses = {name: np.array(entry["pose"]) for name, entry in stored["objects"].items()}

@@ -77,7 +77,9 @@ class Script:
         self.close(name)
         self.shift((0, 0, lift), mark=f"grasp {name} ends")
 
-    def place(self, T_base_object: np.ndarray, height: float = 0.04, retreat: float = 0.06, opening: float = 1.0) -> None:
+    def place(
+        self, T_base_object: np.ndarray, height: float = 0.04, retreat: float = 0.06, opening: float = 1.0
+    ) -> None:
         """A whole placing skill: lower the held object from above, open and back off."""
         name = self._held
         self.carry(pose.compose(pose.make((0, 0, height)), T_base_object), mark=f"place {name} starts")

@@ -99,7 +99,9 @@ class State:
 
     def _measure(self, key: str, name: str, of: Callable[[ObjectModel], object]) -> torch.Tensor:
         if key not in self._measures:
-            self._measures[key] = tensor(np.array([of(scene.objects[name].model) for scene in self._scenes]), self._device)
+            self._measures[key] = tensor(
+                np.array([of(scene.objects[name].model) for scene in self._scenes]), self._device
+            )
         return self._measures[key]
 
 

@@ -79,6 +79,7 @@ class Task:
     placements: Mapping[str, Placement]
     success: Callable[[State], Margins]
     scale_ranges: Mapping[str, Range]
+    shape_placements: Mapping[str, Placement] = field(default_factory=dict)  # Where the G variant's differ.
     shapes: Callable[[ScaleDraw], Mapping[str, Vector]] | None = None  # None: each range names an object to scale.
     base_scales: Mapping[str, Vector] = field(default_factory=dict)  # Of the source demo and the pose variant.
     remodel: Callable[[np.random.Generator], Mapping[str, ObjectModel]] | None = None  # Models drawn per attempt.
@@ -97,6 +98,10 @@ class Task:
     @property
     def gym_id(self) -> str:
         return f"CpGen-{self.name}{'-Geometry' if self.vary_shapes else ''}-Franka"
+
+    def with_new_shapes(self) -> "Task":
+        """The G variant."""
+        return replace(self, vary_shapes=True, placements={**self.placements, **self.shape_placements})
 
     def with_scale_ranges(self, ranges: Mapping[str, Range]) -> "Task":
         """This task with some ranges replaced."""

@@ -45,7 +45,9 @@ def _add_shapes(robot: Sdf.PrimSpec, body: Sdf.PrimSpec, link: panda.Link, cell:
         collider(body, f"part_{index}", part, surface, visible=part not in link.collision_parts)
     if visuals and parts[0] in link.collision_parts:
         for index, visual in enumerate(link.visual_meshes):
-            paint(mesh(body, f"visual_{index}", visual.vertices, visual.faces), tuple(visual.visual.main_color[:3] / 255))
+            paint(
+                mesh(body, f"visual_{index}", visual.vertices, visual.faces), tuple(visual.visual.main_color[:3] / 255)
+            )
 
 
 def _add_joint(robot: Sdf.PrimSpec, source: panda.Joint, parent: Sdf.PrimSpec, child: Sdf.PrimSpec) -> None:
@@ -53,4 +55,12 @@ def _add_joint(robot: Sdf.PrimSpec, source: panda.Joint, parent: Sdf.PrimSpec, c
     # USD has no negative axes, so such a joint's frame is turned over in both bodies.
     flip = pose.make(rotation=np.pi * np.roll(np.eye(3)[index], 1) * (source.axis[index] < 0))
     limits = [source.limits[end] for end in ("lower", "upper") if source.limits]
-    joint(robot, source.name, source.kind, (parent, child), (pose.compose(source.T_parent_link, flip), flip), "xyz"[index], limits)
+    joint(
+        robot,
+        source.name,
+        source.kind,
+        (parent, child),
+        (pose.compose(source.T_parent_link, flip), flip),
+        "xyz"[index],
+        limits,
+    )

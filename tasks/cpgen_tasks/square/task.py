@@ -11,7 +11,10 @@ from cpgen_tasks.cells import simulation_cell
 from cpgen_tasks.objects.colours import BRASS, STEEL
 
 NUT = ObjectModel(
-    (*frame((0.0875, 0.0875), (0.0455, 0.0455), 0.02, colour=BRASS), box((0.0505, 0.03175, 0.02), (0.054, 0, 0), colour=BRASS)),
+    (
+        *frame((0.0875, 0.0875), (0.0455, 0.0455), 0.02, colour=BRASS),
+        box((0.0505, 0.03175, 0.02), (0.054, 0, 0), colour=BRASS),
+    ),
     density=100,
     friction=0.95,
 )
