@@ -61,6 +61,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     compute = parser.add_argument_group("where to run")
     arguments.add_device(compute)
     compute.add_argument(
+        "--physics",
+        choices=("ovphysx", "newton_mjwarp", "isaacsim_physx"),
+        default="ovphysx",
+        help="(default: %(default)s)",
+    )
+    compute.add_argument(
+        "--renderer",
+        choices=("newton_renderer", "isaacsim_rtx"),
+        default="newton_renderer",
+        help="(default: %(default)s)",
+    )
+    compute.add_argument(
         "--num_envs", type=positive, help="environments in each worker (default: 64, or 1024 on a GPU)"
     )
     compute.add_argument("--workers", type=positive, help="processes (default: one for each GPU, or else each core)")
@@ -143,6 +155,8 @@ def _settings(args: argparse.Namespace) -> "Settings":
         obs=args.obs,
         method_name=args.method,
         planner=args.planner,
+        physics=args.physics,
+        renderer=args.renderer,
         perturbation=args.perturbation,
         scale_ranges=dict(args.scale_range),
         balance=args.balance,

@@ -45,8 +45,9 @@ def headline(summary: dict[str, Any]) -> str:
     low, high = summary["yield_interval"]
     caveat = "biased by --balance" if summary["settings"].get("balance") else f"95% interval {low:.1%} to {high:.1%}"
     return (
-        f"{summary['task']}: {summary['demos']} demos from {summary['attempts']} attempts, yield {summary['yield']:.1%} "
-        f"({caveat}); {summary['distinct_shapes']} distinct shapes, {summary['mean_steps']:.0f} steps a demo"
+        f"{summary['task']}: {summary['demos']} demos from {summary['attempts']} attempts, "
+        f"yield {summary['yield']:.1%} ({caveat})\n"
+        f"{summary['distinct_shapes']} distinct shapes, {summary['mean_steps']:.0f} steps a demo"
     )
 
 

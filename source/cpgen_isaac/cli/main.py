@@ -3,6 +3,7 @@
 import argparse
 import signal
 import sys
+import textwrap
 from collections.abc import Sequence
 
 from cpgen_isaac import __version__
@@ -26,7 +27,7 @@ def make_parser() -> argparse.ArgumentParser:
             module.__name__.rpartition(".")[2],
             help=summary,
             description=summary,
-            epilog=f"example:\n{example}",
+            epilog="example:\n" + textwrap.indent(example, "  "),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         module.add_arguments(command)

@@ -11,7 +11,7 @@ BINS = 4
 def draws(scenes: Sequence[str]) -> dict[str, np.ndarray]:
     """Each quantity (n,) that varies among scenes given as JSON. Positions are in the base frame; yaws in degrees."""
     stored = [json.loads(scene) for scene in scenes]
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for name in stored[0]["objects"] if stored else ():
         poses = np.array([scene["objects"][name]["pose"] for scene in stored])
         heading = np.exp(2j * np.arctan2(poses[:, 5], poses[:, 6]))

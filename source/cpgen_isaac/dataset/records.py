@@ -10,6 +10,15 @@ from cpgen_isaac.task.scene import Scene
 
 
 @dataclass(frozen=True)
+class Simulator:
+    """Where a simulation runs, and with which of Isaac Lab's presets."""
+
+    device: str = "cpu"
+    physics: str = "ovphysx"
+    renderer: str = "newton_renderer"
+
+
+@dataclass(frozen=True)
 class Run:
     """How a dataset was made. Files with equal `settings` and `cell` can be merged or resumed."""
 
@@ -17,6 +26,9 @@ class Run:
     cell: Cell
     versions: dict[str, str]
     env_args: dict[str, Any]  # As Isaac Lab stores them.
+
+    def simulator(self, device: str) -> Simulator:
+        return Simulator(device, self.settings["physics"], self.settings["renderer"])
 
 
 @dataclass(frozen=True)

@@ -36,13 +36,13 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "mean_steps": int(dataset.file["data"].attrs["total"]) / max(demos, 1),
         "failures": dict(Counter(causes[~kept]).most_common()),
         "failed_attempts": _failed_attempts(dataset, ~kept),
-        "coverage": {name: _by_quarter(values, kept) for name, values in coverage.draws(scenes).items()},
+        "coverage": {name: _by_quarter(values, kept) for name, values in coverage.draws(list(scenes)).items()},
         "settings": settings,
     }
 
 
 def _failed_attempts(dataset: Dataset, failed: np.ndarray) -> list[dict[str, Any]]:
-    titles = dataset.run.settings.get("skills")
+    titles = dataset.run.settings.get("skills", [])
     columns = (dataset.column(name)[failed].tolist() for name in ("number", "skill", "cause", "detail", "amount"))
     return [
         {
@@ -56,7 +56,7 @@ def _failed_attempts(dataset: Dataset, failed: np.ndarray) -> list[dict[str, Any
     ]
 
 
-def _by_quarter(values: np.ndarray, kept: np.ndarray) -> dict[str, list[float]]:
+def _by_quarter(values: np.ndarray, kept: np.ndarray) -> dict[str, Any]:
     quarter = coverage.bins(values)
     attempts, demos = (np.bincount(rows, minlength=coverage.BINS).tolist() for rows in (quarter, quarter[kept]))
     return {"range": [float(values.min()), float(values.max())], "attempts": attempts, "demos": demos}

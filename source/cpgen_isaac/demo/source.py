@@ -45,8 +45,9 @@ def read_source(path: Path, demo: str | None = None) -> SourceDemo:
             source = _read_mimicgen(group) if "datagen_info" in group else _read_ours(group)
         except KeyError as error:
             raise UserError(
-                f"{path}: {group.name} lacks {error}. A source demo needs the tool's and the objects' poses: datagen_info/"
-                "eef_pose and object_poses as MimicGen prepares them, or obs/eef_pos, obs/eef_quat and states as cpgen writes them"
+                f"{path}: {group.name} lacks {error}. A source demo needs the tool's and the objects' poses: "
+                "datagen_info/eef_pose and object_poses, as MimicGen prepares them, "
+                "or obs/eef_pos, obs/eef_quat and states, as cpgen writes them"
             ) from error
         except ValueError as error:
             raise UserError(f"{path}: {group.name}: {error}") from error

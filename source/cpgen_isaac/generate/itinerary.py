@@ -1,4 +1,4 @@
-"""A whole episode as one list of waypoints, with the time to each and what the gripper and the world are doing there."""
+"""A whole episode as a list of waypoints, with the time to each and what the gripper and the world do there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

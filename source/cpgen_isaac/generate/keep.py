@@ -1,7 +1,8 @@
 """The keep rule, and the cause of each failure in physics.
 
 A demo is kept if success held for its last 10 steps, while released objects moved at under 5 mm/s; the arm stayed
-within its joint position and speed limits; and in transit neither the robot nor its load touched anything with over 1 N.
+within its joint position and speed limits; and in transit neither the robot nor its load touched anything else with
+more than 1 N.
 """
 
 from collections.abc import Callable
@@ -123,7 +124,7 @@ class Referee:
     def _lost_grasps(self, log: dict[str, np.ndarray]) -> list[tuple[int, Failure]]:
         """Holds that ended with the object out of the fingers."""
         held, faults = log["held"], []
-        edges = np.flatnonzero(np.diff(held, prepend=-1, append=-1))
+        edges = np.flatnonzero(np.diff(held, prepend=-1, append=-1)).tolist()
         for start, stop in zip(edges, edges[1:], strict=False):
             grasped = log["grasped"][start:stop, held[start]]
             if held[start] >= 0 and not grasped[-3:].any():

@@ -1,4 +1,4 @@
-"""Planning whole episodes: search the skills, join them by transits, time them, and check what the controller will do."""
+"""Planning whole episodes: search the skills, join them by transits, time them, and rehearse the controller."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from cpgen_isaac.dataset.layout import IMAGES
-from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.dataset.records import Attempt, Simulator
 from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import tensor
@@ -18,7 +18,7 @@ _PIXELS_PER_BUILD = {"cpu": 24 * 84 * 84, "cuda": 256 * 84 * 84}  # Of one camer
 
 
 def render(
-    episodes: Sequence[Attempt], cell: Cell, obs: str, device: str, stride: int = 1, report: Report = ignore
+    episodes: Sequence[Attempt], cell: Cell, obs: str, simulator: Simulator, stride: int = 1, report: Report = ignore
 ) -> list[dict[str, np.ndarray]]:
     """Each episode's images (N, H, W, C) by name, as seen before every `stride`-th action."""
     states = [episode.states_before_actions() for episode in episodes]
@@ -26,11 +26,13 @@ def render(
     steps = np.minimum(np.arange(0, lengths.max(), stride)[:, None], lengths - 1)
     paths = [path for path in states[0] if "velocity" not in path]
     poses = {
-        path: tensor(np.stack([state[path][rows] for state, rows in zip(states, steps.T, strict=True)], 1), device)
+        path: tensor(
+            np.stack([state[path][rows] for state, rows in zip(states, steps.T, strict=True)], 1), simulator.device
+        )
         for path in paths
     }
     videos: dict[str, torch.Tensor] = {}
-    with build([episode.scene for episode in episodes], cell, device, obs, contacts=False) as env:
+    with build([episode.scene for episode in episodes], cell, simulator, obs, contacts=False) as env:
         for t in range(len(steps)):
             if t % 20 == 0:
                 report(f"rendering {len(episodes)} demos: {t / len(steps):.0%}")
@@ -47,13 +49,13 @@ def render(
 
 
 def with_images(
-    attempts: Sequence[Attempt], cell: Cell, obs: str, device: str, report: Report = ignore
+    attempts: Sequence[Attempt], cell: Cell, obs: str, simulator: Simulator, report: Report = ignore
 ) -> Iterator[Attempt]:
     """The attempts, the kept ones with the images of `obs`. Demos of like length are rendered together."""
     wanted = [attempt for attempt in attempts if IMAGES[obs] and not attempt.failure]
     yield from (attempt for attempt in attempts if attempt.failure or not IMAGES[obs])
     wanted.sort(key=lambda attempt: len(attempt.arrays["actions"]))
     pixels = max(camera.width * camera.height for camera in (cell.cameras.front, cell.cameras.wrist))
-    for batch in batched(wanted, max(1, _PIXELS_PER_BUILD[torch.device(device).type] // pixels)):
-        for attempt, images in zip(batch, render(batch, cell, obs, device, report=report), strict=True):
+    for batch in batched(wanted, max(1, _PIXELS_PER_BUILD[torch.device(simulator.device).type] // pixels)):
+        for attempt, images in zip(batch, render(batch, cell, obs, simulator, report=report), strict=True):
             yield replace(attempt, arrays=attempt.arrays | {f"obs/{name}": video for name, video in images.items()})

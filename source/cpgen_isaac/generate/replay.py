@@ -9,12 +9,12 @@ import numpy as np
 
 from cpgen_isaac.dataset.output import new_file
 from cpgen_isaac.dataset.reader import open_dataset
-from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.dataset.records import Attempt, Simulator
 from cpgen_isaac.dataset.writer import write_shard
-from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.generate.recorder import Recorder
 from cpgen_isaac.generate.render import with_images
 from cpgen_isaac.generate.video import write_video
+from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.sim.build import build
@@ -26,9 +26,11 @@ _BATCH = {"cpu": 64, "cuda": 1024}
 _STILL_STEPS = 20  # For which a scene that had no plan is shown.
 
 
-def run_actions(attempts: Sequence[Attempt], cell: Cell, device: str, task: Task | None = None) -> list[Attempt]:
+def run_actions(
+    attempts: Sequence[Attempt], cell: Cell, simulator: Simulator, task: Task | None = None
+) -> list[Attempt]:
     """The attempts as they come out when their stored actions run in their rebuilt scenes. A `task` judges success."""
-    with build([attempt.scene for attempt in attempts], cell, device) as env:
+    with build([attempt.scene for attempt in attempts], cell, simulator) as env:
         still = np.pad(env.measure().T_base_tool.cpu().numpy(), ((0, 0), (0, 1)))[:, None].repeat(_STILL_STEPS, 1)
         actions = [
             a.executed_actions if len(a.executed_actions) else idle for a, idle in zip(attempts, still, strict=True)
@@ -38,7 +40,7 @@ def run_actions(attempts: Sequence[Attempt], cell: Cell, device: str, task: Task
             [np.pad(episode, ((0, max(lengths) - len(episode)), (0, 0)), "edge") for episode in actions], 1
         )
         recorder, success = Recorder(env), []
-        for action in tensor(padded, device):
+        for action in tensor(padded, env.device):
             recorder.step(action, action)
             if task:
                 success.append(all_hold(task.success(env.measure())))
@@ -57,7 +59,10 @@ def replay_demos(path: Path, demos: Sequence[int], device: str, report: Report =
         for batch in batched(demos, _BATCH[device.partition(":")[0]]):
             report(f"replaying demo {len(succeeded) + 1} of {len(demos)}")
             succeeded += [
-                each.succeeded for each in run_actions([*map(dataset.demo, batch)], dataset.run.cell, device, task)
+                each.succeeded
+                for each in run_actions(
+                    [*map(dataset.demo, batch)], dataset.run.cell, dataset.run.simulator(device), task
+                )
             ]
     return succeeded
 
@@ -69,10 +74,11 @@ def film_attempts(
     report("filming")
     with open_dataset(path) as dataset:
         attempts, cell = [dataset.attempt(number) for number in numbers], dataset.run.cell
+        simulator = dataset.run.simulator(device)
     failed = [attempt for attempt in attempts if attempt.failure]
-    rerun = iter(run_actions(failed, cell, device) if failed else ())
+    rerun = iter(run_actions(failed, cell, simulator) if failed else ())
     write_video(
-        video, [next(rerun) if attempt.failure else attempt for attempt in attempts], cell, device, size, stride
+        video, [next(rerun) if attempt.failure else attempt for attempt in attempts], cell, simulator, size, stride
     )
 
 
@@ -84,7 +90,7 @@ def render_again(path: Path, output: Path, obs: str, cell: Cell, device: str, re
             numbers, size = dataset.column("number").tolist(), _BATCH[device.partition(":")[0]] // 4
             for index, batch in enumerate(batched(numbers, size)):
                 report(f"rendering attempt {index * size + 1} of {len(numbers)}")
-                rendered = with_images([*map(dataset.attempt, batch)], cell, obs, device)
+                rendered = with_images([*map(dataset.attempt, batch)], cell, obs, dataset.run.simulator(device))
                 yield from sorted(rendered, key=lambda attempt: attempt.number)
 
         write_shard(stream, replace(dataset.run, settings=dataset.run.settings | {"obs": obs}, cell=cell), attempts())

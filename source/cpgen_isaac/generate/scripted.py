@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cpgen_isaac.dataset.output import new_file
-from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.dataset.records import Attempt, Simulator
 from cpgen_isaac.dataset.writer import write_shard
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.generate.keep import Referee
@@ -29,7 +29,7 @@ def record_source(task: Task, path: Path) -> dict[int, str]:
     if task.script is None:
         raise UserError(f"{task.name} has no `script` to record")
     scene = source_scene(task)
-    with build([scene], task.cell, "cpu") as env:
+    with build([scene], task.cell, Simulator()) as env:
         start = env.measure().T_base_tool[0].numpy().astype(float)
         script = Script(dict(scene.poses), {name: item.model for name, item in scene.objects.items()}, start)
         task.script(script)
@@ -41,7 +41,7 @@ def record_source(task: Task, path: Path) -> dict[int, str]:
         ((failure, _),), (arrays,) = referee.judge([len(actions)]), recorder.episodes([len(actions)], {})
     if failure:
         raise UserError(f"the script of {task.name} does not succeed: {failure.detail}")
-    run = describe_run(task, {"task": locator(task), "method": "scripted", "obs": "state"}, "cpu")
+    run = describe_run(task, {"task": locator(task), "method": "scripted", "obs": "state"}, Simulator())
     with new_file(path) as stream:
         write_shard(stream, run, [Attempt(0, scene, None, True, arrays)])
     return marks

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cpgen_isaac import __version__
-from cpgen_isaac.dataset.records import Run
+from cpgen_isaac.dataset.records import Run, Simulator
 from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.demo.extract import load_constraints
 from cpgen_isaac.errors import UserError
@@ -30,6 +30,8 @@ class Settings:
     obs: str = "depth_seg"
     method_name: str = "cpgen"
     planner: str = "warp"
+    physics: str = Simulator.physics
+    renderer: str = Simulator.renderer
     perturbation: float | None = None  # None: the method's own.
     scale_ranges: Mapping[str, Range] = field(default_factory=dict)
     balance: bool = False
@@ -66,6 +68,9 @@ class Settings:
         """Attempt k follows source k modulo their number."""
         return [load_constraints(self.task, *files, tool_only=self.method.tool_only) for files in self.source_files]
 
+    def simulator(self, device: str) -> Simulator:
+        return Simulator(device, self.physics, self.renderer)
+
     def run(self, device: str) -> Run:
         """The dataset's record of these settings. Raises `UserError` for any that is wrong."""
         digests = [_digest(constraints) for constraints in self.sources]
@@ -83,15 +88,15 @@ class Settings:
             "sources": digests,
             "skills": [[constraint.skill.title for constraint in constraints] for constraints in self.sources],
         }
-        return describe_run(self.task, settings, device)
+        return describe_run(self.task, settings, self.simulator(device))
 
 
-def describe_run(task: Task, settings: dict[str, Any], device: str) -> Run:
+def describe_run(task: Task, settings: dict[str, Any], simulator: Simulator) -> Run:
     versions = {name: version(name) for name in ("isaaclab", "ovphysx", "warp-lang", "torch")}
     sim_args = {"dt": CONTROL_DT / PHYSICS_STEPS, "decimation": PHYSICS_STEPS, "render_interval": PHYSICS_STEPS}
     env_args = {"env_name": task.gym_id, "type": 2, "env_kwargs": {}, "sim_args": sim_args}
-    settings = settings | {"physics": "ovphysx", "renderer": "newton_renderer"}
-    return Run(settings, task.cell, versions | {"cpgen-isaac": __version__, "device": device}, env_args)
+    settings = settings | {"physics": simulator.physics, "renderer": simulator.renderer}
+    return Run(settings, task.cell, versions | {"cpgen-isaac": __version__, "device": simulator.device}, env_args)
 
 
 def _digest(constraints: Sequence[Constraint]) -> str:

@@ -15,14 +15,13 @@ from cpgen_isaac.task.state import State
 
 wp.set_module_options({"enable_backward": False})
 
-Vector = wp.vec3
 _MAX_SHIFT, _MAX_TURN = 0.04, 0.7  # m, rad. Beyond these, something has been knocked away or dropped.
 _RATE = 0.3  # The share of a new correction that is taken up in one step,
 _SHIFT_STEP, _TURN_STEP = 0.003, 0.03  # and the most of it, in m and rad.
 
 
 @wp.func
-def _at_most(vector: Vector, length: float) -> Vector:
+def _at_most(vector: wp.vec3, length: float) -> wp.vec3:
     return vector * (length / wp.max(wp.length(vector), length))
 
 
@@ -37,7 +36,7 @@ def _steer(
     T_base_anchor: wp.array[wp.transform],
     T_base_tool: wp.array[wp.transform],
     T_base_body: wp.array2d[wp.transform],
-    corrections: wp.array2d[Vector],
+    corrections: wp.array2d[wp.vec3],
     T_base_steered: wp.array[wp.transform],
 ) -> None:
     """`corrections` holds each environment's wanted shift and turn, then those in force, about the tool point."""
@@ -49,7 +48,7 @@ def _steer(
         if actor[env] >= 0:
             wanted = wanted * T_tool_actor[env] * wp.transform_inverse(T_base_body[env, actor[env]]) * T_base_tool[env]
         turn = wp.normalize(wanted.q * wp.quat_inverse(anchor.q))
-        axis = Vector(turn[0], turn[1], turn[2]) * wp.sign(turn[3])
+        axis = wp.vec3(turn[0], turn[1], turn[2]) * wp.sign(turn[3])
         correction[0] = _at_most(wanted.p - anchor.p, _MAX_SHIFT)
         correction[1] = _at_most(wp.normalize(axis) * 2.0 * wp.asin(wp.length(axis)), _MAX_TURN)
     correction[2] = correction[2] + _at_most(_RATE * (correction[0] - correction[2]), _SHIFT_STEP)

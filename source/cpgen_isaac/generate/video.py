@@ -8,7 +8,7 @@ import imageio.v2 as imageio
 import numpy as np
 
 from cpgen_isaac.dataset.output import atomically
-from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.dataset.records import Attempt, Simulator
 from cpgen_isaac.generate.render import render
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.cell import Camera, Cameras, Cell
@@ -17,7 +17,9 @@ from cpgen_isaac.robot.panda import CONTROL_DT
 _ELEVATION, _AZIMUTH, _DISTANCE = np.radians(27), np.radians(-25), 1.15
 
 
-def film(episodes: Sequence[Attempt], cell: Cell, device: str, size: int = 240, stride: int = 2) -> list[np.ndarray]:
+def film(
+    episodes: Sequence[Attempt], cell: Cell, simulator: Simulator, size: int = 240, stride: int = 2
+) -> list[np.ndarray]:
     """Each episode's colour frames (N, size, size, 3), from a camera that takes in the hand and all the objects."""
     points = np.concatenate(
         [
@@ -34,15 +36,15 @@ def film(episodes: Sequence[Attempt], cell: Cell, device: str, size: int = 240, 
     cameras = Cameras(front=front, wrist=cell.cameras.wrist.model_copy(update={"height": 8, "width": 8}))
     return [
         images["front_rgb"]
-        for images in render(episodes, cell.model_copy(update={"cameras": cameras}), "rgb", device, stride)
+        for images in render(episodes, cell.model_copy(update={"cameras": cameras}), "rgb", simulator, stride)
     ]
 
 
 def write_video(
-    path: Path, episodes: Sequence[Attempt], cell: Cell, device: str, size: int = 240, stride: int = 2
+    path: Path, episodes: Sequence[Attempt], cell: Cell, simulator: Simulator, size: int = 240, stride: int = 2
 ) -> None:
     """A grid of the episodes at their true speed, as MP4."""
-    clips = film(episodes, cell, device, size, stride)
+    clips = film(episodes, cell, simulator, size, stride)
     columns = len(clips) if len(clips) <= 3 else math.ceil(math.sqrt(len(clips)))
     blank = [np.zeros_like(clips[0][0])] * (-len(clips) % columns)
     with (

@@ -11,13 +11,13 @@ from cpgen_isaac.dataset.writer import write_shard
 from cpgen_isaac.generate.execute import execute
 from cpgen_isaac.generate.plan import Plan, plan_episodes
 from cpgen_isaac.generate.problem import Problem
-from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.generate.render import with_images
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.planning.curobo import CuroboPlanner
 from cpgen_isaac.planning.planner import Planner
 from cpgen_isaac.planning.rrt import WarpPlanner
 from cpgen_isaac.planning.world import World
+from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.sim.build import build
 from cpgen_isaac.task.draw import draw_scene
 
@@ -27,7 +27,8 @@ PLANNERS: dict[str, Callable[[World], Planner]] = {"warp": WarpPlanner, "curobo"
 def run_wave(settings: Settings, numbers: Sequence[int], num_envs: int, device: str, report: Report = ignore) -> bytes:
     """The shard of these attempts, as the bytes of its file."""
     attempts, shard = run_attempts(settings, numbers, num_envs, device, report), io.BytesIO()
-    write_shard(shard, settings.run(device), with_images(attempts, settings.task.cell, settings.obs, device, report))
+    run = settings.run(device)
+    write_shard(shard, run, with_images(attempts, run.cell, settings.obs, settings.simulator(device), report))
     return shard.getvalue()
 
 
@@ -62,6 +63,6 @@ def run_attempts(
     for rows in np.array_split(np.arange(len(planned)), math.ceil(len(planned) / num_envs)) if planned else ():
         group, plans = zip(*(planned[row] for row in rows), strict=True)
         report(f"physics {rows[0] + 1}-{rows[-1] + 1} of {len(planned)}")
-        with build([attempt.scene for attempt in group], task.cell, device) as env:
+        with build([attempt.scene for attempt in group], task.cell, settings.simulator(device)) as env:
             execute(env, task, group, plans)
     return attempts

@@ -99,7 +99,8 @@ class ObjectModel:
             return stored | {"parts": tuple(parts)}
 
         stored = with_parts(json.loads(text))
-        return cls(**stored | {"links": {name: Link(**with_parts(link)) for name, link in stored["links"].items()}})
+        links = {name: Link(**with_parts(link)) for name, link in stored.pop("links").items()}
+        return cls(**stored, links=links)
 
 
 @dataclass(frozen=True, eq=False)

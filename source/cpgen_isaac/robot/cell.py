@@ -28,7 +28,7 @@ class Placed(Schema):
 
     @property
     def pose(self) -> np.ndarray:
-        return np.array([*self.position, *(self.orientation / np.linalg.norm(self.orientation))])
+        return np.array([*self.position, *np.divide(self.orientation, np.linalg.norm(self.orientation))])
 
 
 class Box(Placed):

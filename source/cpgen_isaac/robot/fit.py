@@ -5,13 +5,15 @@
 The solver and the tool-pose controller are both built on these, so the arm moves in physics as it did in the plan.
 """
 
+from typing import Any
+
 import warp as wp
 
 from cpgen_isaac.robot.kinematics import LOWER, UPPER, Joints, frame, link_frames, tool_frame
 
 wp.set_module_options({"enable_backward": False})
 
-Matrix = wp.types.matrix((7, 7), wp.float32)
+Matrix: Any = wp.types.matrix((7, 7), wp.float32)
 
 # The posture rule keeps the elbow upright and the forearm untwisted, and backs away from joint limits.
 _UPRIGHT = wp.constant(Joints(0.0, 0.0, 1.0, 0.0, 0.25, 0.0, 0.0))

@@ -1,5 +1,7 @@
 """Forward kinematics, as Warp functions for other kernels and as a call on tensors."""
 
+from typing import Any
+
 import torch
 import warp as wp
 
@@ -8,8 +10,8 @@ from cpgen_isaac.robot.device import launch
 
 wp.set_module_options({"enable_backward": False})
 
-Joints = wp.types.vector(7, wp.float32)
-Frames = wp.types.matrix((7, 7), wp.float32)  # Row j is the pose of link j + 1 in the base frame.
+Joints: Any = wp.types.vector(7, wp.float32)
+Frames: Any = wp.types.matrix((7, 7), wp.float32)  # Row j is the pose of link j + 1 in the base frame.
 
 LOWER = wp.constant(Joints(*panda.LOWER))
 UPPER = wp.constant(Joints(*panda.UPPER))

@@ -44,7 +44,7 @@ def add_cameras(cfg: InteractiveSceneCfg, cell: Cell, obs: str) -> None:
 
 def capture(scene: InteractiveScene, cell: Cell, obs: str) -> dict[str, torch.Tensor]:
     """Images (B, H, W, C) of the scene as it is now: depth in whole millimetres, masks of 0 and 1, and colour."""
-    images = {}
+    images: dict[str, torch.Tensor] = {}
     for name, kinds in _kinds_by_camera(obs).items():
         sensor = scene.sensors[f"{name}_camera"]
         if name == "wrist":

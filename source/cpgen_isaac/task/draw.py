@@ -46,7 +46,7 @@ def draw_poses(task: Task, objects: Mapping[str, Instance], grip_force: float, r
             np.hypot(*np.subtract(spots[a], spots[b])[:2]) <= radii[a] + radii[b] for a, b in combinations(spots, 2)
         ):
             continue
-        tips = {name: p.lying[rng.integers(len(p.lying))] for name, p in task.placements.items() if p.lying}
+        tips = {name: p.lying[int(rng.integers(len(p.lying)))] for name, p in task.placements.items() if p.lying}
         poses = {name: _placed(task, name, model, spots[name], tips.get(name)) for name, model in models.items()}
         arm = np.clip(rng.normal(task.cell.home, ARM_NOISE), panda.LOWER + 0.1, panda.UPPER - 0.1)
         solids = [[part.moved(poses[name]) for part in model.parts_at_start] for name, model in models.items()]

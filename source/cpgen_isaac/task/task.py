@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 else:
     State = Any  # The class imports torch, which listing the tasks should not wait for.
 
-Margins = Mapping[str, Any]  # Tensors (B,) by the name of their condition, all above zero on success.
+Margins = dict[str, Any]  # Tensors (B,) by the name of their condition, all above zero on success.
 Range = tuple[float, float]
 ANY_YAW: Range = (-180.0, 180.0)
 

@@ -32,7 +32,7 @@ def shapes(draw: ScaleDraw) -> dict[str, Vector]:
 
 def success(state: State) -> Margins:
     wide, _, tall = state.scales("base").T
-    margins = {}
+    margins: Margins = {}
     for piece, (under, height) in ASSEMBLED.items():
         margins |= {
             f"{piece} centred on {under}": 0.02 * wide - (state.pose(piece) - state.pose(under))[:, :2].norm(dim=1),

@@ -23,10 +23,10 @@ def cabinet(twin: bool = False) -> ObjectModel:
         box((0.204, 0.204, 0.028), (0, -0.008, 0.004), colour=WALNUT),
         box((0.204, 0.204, 0.016), (0, 0.01, 0.121), colour=WALNUT),
     ]
-    floor = ((0.16, 0.16, 0.01), (0, -0.01, -0.04)) if twin else ((0.16, 0.18, 0.016), (0, 0, -0.04))
+    floor_size, floor_centre = ((0.16, 0.16, 0.01), (0, -0.01, -0.04)) if twin else ((0.16, 0.18, 0.016), (0, 0, -0.04))
     side_height, side_y, side_z = (0.064, -0.02, -0.003) if twin else (0.056, 0, 0)
     drawer = [
-        box(*floor, colour=OAK),
+        box(floor_size, floor_centre, colour=OAK),
         box((0.176, 0.02, 0.092), (0, -0.095, 0.007), colour=OAK),
         box((0.19, 0.016, 0.056), (0, 0.065, 0.008), colour=OAK),
         *(box((0.016, 0.168, side_height), (x, side_y, side_z), colour=OAK) for x in (-0.072, 0.072)),
@@ -39,7 +39,11 @@ def cabinet(twin: bool = False) -> ObjectModel:
         density=7.85 / sum(part.volume for part in parts),
         fixed=True,
         links={"drawer": Link(parts, "slide", "y", limits=(-_TRAVEL, 0.0), damping=100.0)},
-        sites={"handle": (0, -0.17, 0.116), "drawer floor": (0, -0.03, 0.036 + floor[0][2] / 2), "roof": (0, 0, 0.113)},
+        sites={
+            "handle": (0, -0.17, 0.116),
+            "drawer floor": (0, -0.03, 0.036 + floor_size[2] / 2),
+            "roof": (0, 0, 0.113),
+        },
     )
 
 

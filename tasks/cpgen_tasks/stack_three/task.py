@@ -11,7 +11,7 @@ STACK = (("cubeA", "cubeB"), ("cubeC", "cubeA"))  # Each block, and the one unde
 
 
 def success(state: State) -> Margins:
-    margins = {}
+    margins: Margins = {}
     for upper, lower in STACK:
         top_of_lower = state.height(lower) + state.size(lower)[:, 2] / 2
         margins |= {
