@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.sim.env import TaskEnv
-from cpgen_isaac.sim.env_cfg import TaskEnvCfg
+from cpgen_isaac.sim.env_cfg import simulator_cfg
+from cpgen_isaac.sim.launch import start
 from cpgen_isaac.task.scene import Scene
 
 
@@ -16,8 +17,8 @@ def build(
     scenes: Sequence[Scene], cell: Cell, simulator: Simulator, obs: str = "state", contacts: bool = True
 ) -> Iterator[TaskEnv]:
     """One environment per scene, reset and with automatic resets off. A process holds one build at a time."""
-    cfg = TaskEnvCfg(obs=obs, seed=0, terminations=None, episode_length_s=1.0)
-    cfg.sim.device, cfg.sim.logging_level = simulator.device, "ERROR"
+    start(simulator)
+    cfg = simulator_cfg(simulator, obs)
     with contextlib.redirect_stdout(io.StringIO()):  # Isaac Lab prints a page of tables for every build.
         env = TaskEnv(cfg, scenes=scenes, cell=cell, contacts=contacts)
     with contextlib.closing(env):

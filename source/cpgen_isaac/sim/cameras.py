@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping
 
 import torch
+from isaaclab.assets import AssetBaseCfg
 from isaaclab.scene import InteractiveScene, InteractiveSceneCfg
 from isaaclab.sensors import CameraCfg
-from isaaclab.sim import PinholeCameraCfg
+from isaaclab.sim import DomeLightCfg, PinholeCameraCfg
 from isaaclab_newton.renderers import NewtonWarpRendererCfg
 
 from cpgen_isaac.dataset.layout import IMAGES
@@ -19,18 +20,20 @@ _DATA_TYPES = {"depth": "distance_to_image_plane", "mask": "semantic_segmentatio
 _FIRST_LABEL = 2  # Below it are the ids of the background and of unlabelled prims, such as the table.
 
 
-def add_cameras(cfg: InteractiveSceneCfg, cell: Cell, obs: str) -> None:
+def add_cameras(cfg: InteractiveSceneCfg, template: CameraCfg, cell: Cell, obs: str) -> None:
     """Cameras hang under the environment's root: one parented to the hand follows it in environment 0 only."""
-    renderer = NewtonWarpRendererCfg(
-        colorize_semantic_segmentation=False, enable_shadows=obs == "rgb", enable_textures=False
-    )
+    renderer = template.renderer_cfg
+    if isinstance(renderer, NewtonWarpRendererCfg):
+        renderer = renderer.replace(enable_shadows=obs == "rgb")
+    elif obs == "rgb":  # Newton's renderer brings its own light.
+        cfg.light = AssetBaseCfg(prim_path="/World/light", spawn=DomeLightCfg(intensity=2000.0))
     for name, kinds in _kinds_by_camera(obs).items():
         camera: Camera = getattr(cell.cameras, name)
         height = 2 * math.tan(math.radians(camera.vertical_fov) / 2)
         lens = PinholeCameraCfg(
             focal_length=1.0, horizontal_aperture=height * camera.width / camera.height, clipping_range=(0.01, 3.0)
         )
-        sensor = CameraCfg(
+        sensor = template.replace(
             prim_path=f"{{ENV_REGEX_NS}}/{name}_camera",
             offset=CameraCfg.OffsetCfg(pos=camera.position, rot=tuple(camera.pose[3:].tolist()), convention="ros"),
             spawn=lens,

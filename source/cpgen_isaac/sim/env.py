@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 from isaaclab.envs import ManagerBasedRLEnv
+from isaaclab_newton.physics import NewtonCfg
 
 from cpgen_isaac.dataset.layout import IMAGES, LOW_DIM
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.sim import cameras, workarounds
-from cpgen_isaac.sim.env_cfg import TaskEnvCfg, observation_group, task_cfg
+from cpgen_isaac.sim.env_cfg import TaskEnvCfg, observation_group, resolved, task_cfg
 from cpgen_isaac.sim.scene_cfg import add_assets, add_contact_sensors, prim_name
 from cpgen_isaac.task.draw import FINGER_AT_START, draw_poses, draw_scene
 from cpgen_isaac.task.observation import low_dim
@@ -44,7 +45,7 @@ class TaskEnv(ManagerBasedRLEnv):
         self._rng = np.random.default_rng(cfg.seed)
         self._task = None
         if scenes is None or cell is None:
-            self._task = find_task(cfg.task)
+            cfg, self._task = resolved(cfg), find_task(cfg.task)
             cell, seed = self._task.cell, int(self._rng.integers(2**32))
             scenes = [draw_scene(self._task, seed, index) for index in range(cfg.scene.num_envs)]
             cfg.observations = {"policy": observation_group([*LOW_DIM, *IMAGES[cfg.obs]])}
@@ -53,8 +54,10 @@ class TaskEnv(ManagerBasedRLEnv):
         self._scales = {name: self._state.scales(name) for name in scenes[0].objects}
         self._observed: dict[str, torch.Tensor] = {}
         cfg.scene.num_envs = len(scenes)
-        add_assets(cfg.scene, scenes, cell, visuals=bool(IMAGES[cfg.obs]))
-        cameras.add_cameras(cfg.scene, cell, cfg.obs)
+        if newton := isinstance(cfg.sim.physics, NewtonCfg):
+            cfg.sim.use_newton_actuators = False  # They run a whole action at once, with no ramp or contact history.
+        add_assets(cfg.scene, scenes, cell, visuals=bool(IMAGES[cfg.obs]), mujoco=newton)
+        cameras.add_cameras(cfg.scene, cfg.camera, cell, cfg.obs)
         if contacts:
             add_contact_sensors(cfg.scene, scenes[0])
             cfg.scene.lazy_sensor_update = bool(IMAGES[cfg.obs])  # Without cameras, read every physics step's contacts.

@@ -1,6 +1,7 @@
 """The configuration of a task's environment. It is pure data: Isaac Sim forbids importing USD before it starts."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -8,12 +9,14 @@ import torch
 from isaaclab.envs import ManagerBasedRLEnvCfg
 from isaaclab.managers import ActionTermCfg, EventTermCfg, ObservationGroupCfg, ObservationTermCfg, TerminationTermCfg
 from isaaclab.scene import InteractiveSceneCfg
+from isaaclab.sensors import CameraCfg
 from isaaclab.sim import SimulationCfg
 from isaaclab.utils import configclass
-from isaaclab_ov.physics import OvPhysxCfg
 
+from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.robot.panda import CONTROL_DT, PHYSICS_STEPS
 from cpgen_isaac.sim import terms
+from cpgen_isaac.sim.presets import PHYSICS_CFGS, RENDERER_CFGS
 from cpgen_isaac.task.registry import find_task, installed_tasks
 
 
@@ -47,11 +50,15 @@ class TaskEnvCfg(ManagerBasedRLEnvCfg):
         device="cuda:0" if torch.cuda.is_available() else "cpu",
         dt=CONTROL_DT / PHYSICS_STEPS,
         render_interval=PHYSICS_STEPS,
-        physics=OvPhysxCfg(),
+        physics=PHYSICS_CFGS[Simulator.physics],
         save_logs_to_file=False,
     )
     # Environments are further apart than an arm reaches, so they need no collision filter.
     scene: InteractiveSceneCfg = InteractiveSceneCfg(num_envs=4, env_spacing=3.0, filter_collisions=False)
+    # What the cell's cameras start from. Isaac Lab's launcher reads from it whether the renderer needs Isaac Sim.
+    camera: CameraCfg = CameraCfg(
+        prim_path="{ENV_REGEX_NS}/camera", spawn=None, width=1, height=1, renderer_cfg=RENDERER_CFGS[Simulator.renderer]
+    )
     actions: ActionsCfg = ActionsCfg()
     events: EventsCfg = EventsCfg()
     terminations: Any = TerminationsCfg()
@@ -67,7 +74,29 @@ def observation_group(names: list[str]) -> ObservationGroupCfg:
 
 
 def task_cfg(task: str) -> TaskEnvCfg:
-    return TaskEnvCfg(task=task, episode_length_s=find_task(task).horizon * CONTROL_DT)
+    """As registered with Gymnasium: `physics=NAME` and `renderer=NAME` choose among its presets."""
+    from isaaclab_tasks.utils.hydra import preset  # It registers all of Isaac Lab's tasks, which generation can skip.
+
+    cfg = TaskEnvCfg(task=task, episode_length_s=find_task(task).horizon * CONTROL_DT)
+    cfg.sim.physics = preset(default=cfg.sim.physics, **PHYSICS_CFGS)
+    cfg.camera.renderer_cfg = preset(default=cfg.camera.renderer_cfg, **RENDERER_CFGS)
+    return cfg
+
+
+def resolved(cfg: TaskEnvCfg) -> TaskEnvCfg:
+    """`cfg`, with the default in place of each preset that is still open."""
+    from isaaclab_tasks.utils.hydra import resolve_presets
+
+    return resolve_presets(cfg)
+
+
+def simulator_cfg(simulator: Simulator, obs: str = "state") -> TaskEnvCfg:
+    """For given scenes: nothing ends an episode."""
+    cfg = TaskEnvCfg(obs=obs, seed=0, terminations=None, episode_length_s=1.0)
+    cfg.sim.device, cfg.sim.logging_level = simulator.device, "ERROR"
+    cfg.sim.physics = deepcopy(PHYSICS_CFGS[simulator.physics])
+    cfg.camera.renderer_cfg = deepcopy(RENDERER_CFGS[simulator.renderer])
+    return cfg
 
 
 def __getattr__(name: str) -> Callable[[], TaskEnvCfg]:

@@ -16,6 +16,7 @@ from cpgen_isaac.geometry.model import ObjectModel
 from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.task.scene import Scene
+from cpgen_isaac.usd.mujoco import adapt_to_mujoco
 from cpgen_isaac.usd.objects import author_fixtures, author_object
 from cpgen_isaac.usd.prims import place, prim
 from cpgen_isaac.usd.robot import author_robot
@@ -24,14 +25,14 @@ FINGER_STIFFNESS = 5000.0  # N/m
 _ROBOT, _OBJECTS = "{ENV_REGEX_NS}/robot", "{ENV_REGEX_NS}/objects"
 
 
-def add_assets(cfg: InteractiveSceneCfg, scenes: Sequence[Scene], cell: Cell, visuals: bool) -> None:
+def add_assets(cfg: InteractiveSceneCfg, scenes: Sequence[Scene], cell: Cell, visuals: bool, mujoco: bool) -> None:
     """Give environment i the objects of `scenes[i]`.
 
     One spawner holds all the objects of an environment: with a spawner per object, the cloner would take the product of
     their variants.
     """
-    cfg.robot = _robot(cell, visuals)
-    variants = [_spawner(partial(_author_objects, scene=scene, cell=cell)) for scene in scenes]
+    cfg.robot = _robot(cell, _spawner(partial(author_robot, cell=cell, visuals=visuals), mujoco))
+    variants = [_spawner(partial(_author_objects, scene=scene, cell=cell), mujoco) for scene in scenes]
     cfg.objects = AssetBaseCfg(prim_path=_OBJECTS, spawn=MultiAssetSpawnerCfg(assets_cfg=variants, random_choice=False))
     for name, instance in scenes[0].objects.items():
         setattr(cfg, name, _object(name, instance.model))
@@ -49,7 +50,7 @@ def prim_name(body: str) -> str:
     return body.replace(".", "__")
 
 
-def _robot(cell: Cell, visuals: bool) -> ArticulationCfg:
+def _robot(cell: Cell, spawner: SpawnerCfg) -> ArticulationCfg:
     # No drive has a speed limit, so that the keep rule measures the speed and not a clamp on it.
     arm = ImplicitActuatorCfg(
         joint_names_expr=[joint.name for joint in panda.ARM_JOINTS],
@@ -68,7 +69,7 @@ def _robot(cell: Cell, visuals: bool) -> ArticulationCfg:
     home = {joint.name: angle for joint, angle in zip(panda.ARM_JOINTS, cell.home, strict=True)}
     return ArticulationCfg(
         prim_path=_ROBOT,
-        spawn=_spawner(partial(author_robot, cell=cell, visuals=visuals)),
+        spawn=spawner,
         init_state=ArticulationCfg.InitialStateCfg(joint_pos=home),
         actuators={"arm": arm, "fingers": fingers},
     )
@@ -98,7 +99,7 @@ def _author_objects(parent: Sdf.PrimSpec, name: str, scene: Scene, cell: Cell) -
         author_object(holder, key, instance.model, scene.poses[key])
 
 
-def _spawner(author: Callable[[Sdf.PrimSpec, str], None]) -> SpawnerCfg:
+def _spawner(author: Callable[[Sdf.PrimSpec, str], None], mujoco: bool) -> SpawnerCfg:
     """A closure, unlike a field, survives Isaac Lab's deep copies of the configuration without being copied."""
 
     def spawn(prim_path: str, cfg: SpawnerCfg, *_: Any, **__: Any) -> Usd.Prim:
@@ -107,6 +108,8 @@ def _spawner(author: Callable[[Sdf.PrimSpec, str], None]) -> SpawnerCfg:
         with Sdf.ChangeBlock():
             author(parent, path.name)
             place(parent.nameChildren[path.name], pose.IDENTITY)
+            if mujoco:
+                adapt_to_mujoco(parent.nameChildren[path.name])
         return stage.GetPrimAtPath(path)
 
     return SpawnerCfg(func=spawn)
