@@ -7,11 +7,11 @@ import textwrap
 from collections.abc import Sequence
 
 from cpgen_isaac import __version__
-from cpgen_isaac.cli import generate, inspect, merge, render, replay, tasks
+from cpgen_isaac.cli import export, generate, inspect, merge, render, replay, tasks
 from cpgen_isaac.cli.streams import keep_stdout_for_results
 from cpgen_isaac.errors import UserError
 
-COMMANDS = (tasks, generate, inspect, replay, render, merge)
+COMMANDS = (tasks, generate, inspect, replay, render, merge, export)
 
 
 def make_parser() -> argparse.ArgumentParser:

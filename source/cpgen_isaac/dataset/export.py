@@ -1,0 +1,235 @@
+"""Exporting a dataset to LeRobot, with every value unchanged.
+
+LeRobot writes the metadata and gives the tables' schema. The rows are written here, a demo at a time, because its
+`add_frame` sends each image through a file of its own and leaves depth uncompressed.
+"""
+
+import fcntl
+import io
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import h5py
+import numpy as np
+
+from cpgen_isaac.dataset.reader import Dataset
+from cpgen_isaac.errors import UserError
+
+if TYPE_CHECKING:
+    from lerobot.datasets import LeRobotDatasetMetadata
+
+_RECORD = "meta/cpgen.json"  # How the demos were made, and which files the export consists of.
+_POSE = ["x", "y", "z", "qx", "qy", "qz", "qw"]
+_NAMES = {"action": [*_POSE, "gripper"], "observation.state": [*_POSE, "gripper_width"]}
+_QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}  # Those of LeRobot's statistics.
+
+
+def export(dataset: Dataset, folder: Path, overwrite: bool, report: Callable[[int], None]) -> None:
+    """Write `folder`, whole or not at all. `report` is given the number of demos done."""
+    if not len(dataset):
+        raise UserError(f"{dataset.file.filename} has no demos. `cpgen inspect` shows why")
+    with _new_folder(folder, overwrite) as root:
+        try:
+            from lerobot.datasets import LeRobotDatasetMetadata
+        except ImportError as error:
+            raise UserError(
+                f"export needs LeRobot ({error}). Use `./cpgen.sh export`, which installs it, or run in a clone of "
+                "cpgen-isaac: pip install --no-deps -r requirements/export.txt"
+            ) from error
+        timing = dataset.run.env_args["sim_args"]
+        meta = LeRobotDatasetMetadata.create(
+            f"cpgen/{folder.name}",
+            fps=round(1 / (timing["dt"] * timing["decimation"])),
+            features={key: _feature(key, value) for key, value in _columns(dataset.file["data/demo_0"]).items()},
+            robot_type="franka_panda",
+            root=root,
+            use_videos=False,
+            metadata_buffer_size=100,
+        )
+        with closing(_Episodes(meta)) as episodes:
+            numbers = dataset.column("number")[dataset.kept_rows].tolist()
+            for index, number in enumerate(numbers):
+                episodes.add(_columns(dataset.file[f"data/demo_{index}"]), _instruction(dataset, number))
+                report(index + 1)
+        run = {
+            "settings": dataset.run.settings,
+            "cell": dataset.run.cell.model_dump(),
+            "versions": dataset.run.versions,
+        }
+        (root / _RECORD).write_text(json.dumps(run | {"attempts": numbers, "files": [*_files(root), _RECORD]}))
+
+
+def _columns(demo: h5py.Group) -> dict[str, np.ndarray]:
+    """A demo's arrays (N, ...) by their names in LeRobot. Images are (N, H, W, C), as stored."""
+    obs = {name: array[()] for name, array in demo["obs"].items()}
+    images = {f"observation.images.{name}": array for name, array in obs.items() if array.ndim == 4}
+    joints = "articulation/robot/joint_position"
+    return {
+        "action": demo["actions"][()],
+        "observation.state": np.hstack([obs["eef_pos"], obs["eef_quat"], obs["gripper_width"]]),
+        # LeRobot's policies read every `observation.*`, and one with cameras must not be told where the objects are.
+        "object" if images else "observation.environment_state": obs["object"],
+        "joint_position": np.vstack([demo[f"initial_state/{joints}"][()], demo[f"states/{joints}"][:-1]]),
+        **{name: demo[name][()] for name in ("skill", "phase") if name in demo},
+        **images,
+    }
+
+
+def _instruction(dataset: Dataset, attempt: int) -> str:
+    titles = dataset.run.settings.get("skills")
+    return ", ".join(titles[attempt % len(titles)]) if titles else dataset.run.settings["task"]
+
+
+def _feature(key: str, values: np.ndarray) -> dict[str, Any]:
+    if values.ndim < 4:
+        return {"dtype": values.dtype.name, "shape": values.shape[1:] or (1,), "names": _NAMES.get(key)}
+    depth = key.endswith("_depth")
+    return {
+        "dtype": "image",
+        "shape": (*values.shape[1:3], 1 if depth else 3),
+        "names": ["height", "width", "channels"],
+        "info": {"is_depth_map": True, "depth_unit": "mm"} if depth else {"is_depth_map": False},
+    }
+
+
+class _Episodes:
+    """Appends episodes to a LeRobot dataset: a row group each, in files of the size that LeRobot asks for."""
+
+    def __init__(self, meta: "LeRobotDatasetMetadata") -> None:
+        from lerobot.datasets.feature_utils import get_hf_features_from_features
+
+        self._meta, self._files = meta, 0
+        self._schema = get_hf_features_from_features(meta.features).arrow_schema
+        self._start_file()
+
+    def add(self, columns: dict[str, np.ndarray], instruction: str) -> None:
+        import pyarrow as pa
+
+        meta, frames = self._meta, np.arange(len(columns["action"]))
+        meta.save_episode_tasks([instruction])
+        columns = columns | {
+            "timestamp": (frames / meta.fps).astype(np.float32),
+            "frame_index": frames,
+            "episode_index": np.full_like(frames, meta.total_episodes),
+            "index": meta.total_frames + frames,
+            "task_index": np.full_like(frames, meta.get_task_index(instruction)),
+        }
+        if self._path.stat().st_size > meta.data_files_size_in_mb * 2**20:
+            self._writer.close()
+            self._start_file()
+        rows = {key: _pictures(key, values) if values.ndim == 4 else values.tolist() for key, values in columns.items()}
+        self._writer.write_table(pa.table(rows, schema=self._schema))
+        stats = {
+            key: (_image_stats(key, values) if values.ndim == 4 else _stats(values))
+            | {"count": np.array([len(frames)])}
+            for key, values in columns.items()
+        }
+        meta.save_episode(meta.total_episodes, len(frames), [instruction], stats, self._place)
+
+    def close(self) -> None:
+        self._writer.close()
+        self._meta.finalize()
+
+    def _start_file(self) -> None:
+        from pyarrow.parquet import ParquetWriter
+
+        chunk, file = divmod(self._files, self._meta.chunks_size)
+        self._files += 1
+        self._place = {"data/chunk_index": chunk, "data/file_index": file}
+        self._path = self._meta.root / self._meta.data_path.format(chunk_index=chunk, file_index=file)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._writer = ParquetWriter(self._path, self._schema, write_statistics=["index", "episode_index"])
+
+
+def _pictures(key: str, images: np.ndarray) -> list[dict[str, bytes]]:
+    """Images (N, H, W, C) as PNGs: depth in 16 bits, and a mask in black and white, which LeRobot reads as 0 and 1."""
+    from PIL import Image
+
+    if key.endswith("_depth"):
+        images = images[..., 0].astype(np.uint16)
+    elif key.endswith("_mask"):
+        images = (images * np.uint8(255)).repeat(3, axis=-1)
+    pictures = []
+    for image in images:
+        Image.fromarray(image).save(stream := io.BytesIO(), "PNG", compress_level=1)
+        pictures.append({"bytes": stream.getvalue()})
+    return pictures
+
+
+def _stats(values: np.ndarray) -> dict[str, np.ndarray]:
+    """LeRobot's statistics (D,) of values (N, D) or (N,)."""
+    values = values.reshape(len(values), -1).astype(float)
+    moments = {"min": values.min(0), "max": values.max(0), "mean": values.mean(0), "std": values.std(0)}
+    return moments | dict(zip(_QUANTILES, np.quantile(values, list(_QUANTILES.values()), axis=0), strict=True))
+
+
+def _image_stats(key: str, images: np.ndarray) -> dict[str, np.ndarray]:
+    """LeRobot's statistics (C, 1, 1) of images (N, H, W, C), in the units that it loads. They come from histograms."""
+    channels = []
+    for channel in np.moveaxis(images, -1, 0):
+        counts = np.bincount(channel.ravel())
+        levels = np.flatnonzero(counts)
+        shares = counts[levels] / channel.size
+        mean = shares @ levels
+        quantiles = levels[np.searchsorted(shares.cumsum(), list(_QUANTILES.values()))]
+        channels.append([levels[0], levels[-1], mean, np.sqrt(shares @ (levels - mean) ** 2), *quantiles])
+    table = np.array(channels * 3 if key.endswith("_mask") else channels) / (255 if key.endswith("_rgb") else 1)
+    return dict(zip(("min", "max", "mean", "std", *_QUANTILES), table.T[..., None, None], strict=True))
+
+
+def _files(folder: Path) -> list[str]:
+    """Links count as files, and are not followed."""
+    return sorted(str((parent / name).relative_to(folder)) for parent, _, names in folder.walk() for name in names)
+
+
+def _check_replaceable(folder: Path, overwrite: bool) -> None:
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise UserError(f"{folder} is a file, and an export is a folder. Choose another name")
+    if any(folder.iterdir()):
+        try:
+            ours = set(json.loads((folder / _RECORD).read_text())["files"])
+        except (OSError, ValueError, KeyError, TypeError):
+            raise UserError(f"{folder} exists and is not an earlier export. Choose another name") from None
+        for name in (name for name in _files(folder) if name not in ours):
+            raise UserError(f"{folder} holds {name}, which export did not write. Move it, or choose another name")
+    if not overwrite:
+        raise UserError(f"{folder} exists. Choose another name, or pass --overwrite")
+
+
+@contextmanager
+def _new_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """A name to make a folder under. It becomes `folder`, once on disk, if the block ends well."""
+    try:
+        _check_replaceable(folder, overwrite)
+        target = Path(os.path.realpath(folder))
+        work = target.with_name(f".{target.name}.partial")
+        work.mkdir(parents=True, exist_ok=True)
+        lock = (work / "lock").open("w")
+    except OSError as error:
+        raise UserError(f"cannot write {folder}: {error.strerror}") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"another export is writing {folder}. Choose another --output_file") from None
+        new, old = work / "new", work / "old"
+        try:
+            for left_by_a_killed_export in (new, old):
+                shutil.rmtree(left_by_a_killed_export, ignore_errors=True)
+            yield new
+            for name in _files(new):
+                with (new / name).open("rb") as file:
+                    os.fsync(file.fileno())
+            _check_replaceable(folder, overwrite)  # It may have changed meanwhile.
+            if target.exists():
+                target.rename(old)
+            new.rename(target)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)

@@ -1,0 +1,178 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from cpgen_isaac.dataset.export import export
+from cpgen_isaac.dataset.reader import open_dataset
+from cpgen_isaac.dataset.writer import write_arrays
+from cpgen_isaac.errors import UserError
+
+STATE_ONLY = Path(__file__).parents[2] / "tasks/cpgen_tasks/lift/source.hdf5"
+
+
+@pytest.fixture
+def load(monkeypatch, tmp_path):
+    """LeRobot's loader, with its cache in a temporary folder and the network forbidden."""
+    from lerobot.datasets import LeRobotDataset
+
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("the network was used"))
+    return lambda folder, **options: LeRobotDataset("local/test", root=folder, **options)
+
+
+def write(path, folder, overwrite=False, report=lambda done: None):
+    with open_dataset(path) as dataset:
+        export(dataset, folder, overwrite, report)
+    return folder
+
+
+def stored(path, name):
+    with h5py.File(path) as file:
+        return np.concatenate([file[f"data/demo_{index}/{name}"] for index in range(len(file["data"]))])
+
+
+def loaded(dataset):
+    frames = [dataset[index] for index in range(len(dataset))]
+    return {key: np.stack([np.asarray(frame[key]) for frame in frames]) for key in frames[0]}
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def run_without(modules, *arguments):
+    """The command line, as it runs where `modules` are not installed."""
+    code = f"import sys; sys.modules.update(dict.fromkeys({modules})); import cpgen_isaac.cli.main as m; exit(m.main())"
+    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+
+
+def assert_statistics_describe(dataset, frames):
+    for key in dataset.features:
+        values, stats = frames[key].astype(float), dataset.meta.stats[key]
+        axes = (0, 2, 3) if values.ndim == 4 else 0
+        for name in ("min", "max", "mean", "std"):
+            assert stats[name].ravel() == pytest.approx(getattr(values, name)(axes), rel=1e-5, abs=1e-6), (key, name)
+
+
+def test_lerobot_loads_every_value_unchanged_from_an_export_made_without_isaac_lab(stack_dataset, tmp_path, load):
+    folder = tmp_path / "new folder/stack"
+    result = run_without(["isaaclab", "ovphysx", "warp", "pxr"], "export", stack_dataset, "--output_file", folder)
+    assert result.returncode == 0, result.stderr
+    assert str(folder) in result.stdout and "exported 1 of" in result.stderr
+
+    dataset = load(folder)
+    frames = loaded(dataset)
+    for key, name in {"action": "actions", "object": "obs/object", "skill": "skill", "phase": "phase"}.items():
+        assert np.array_equal(frames[key], stored(stack_dataset, name)), key
+    state = np.hstack([stored(stack_dataset, f"obs/{name}") for name in ("eef_pos", "eef_quat", "gripper_width")])
+    assert np.array_equal(frames["observation.state"], state)
+    assert np.array_equal(frames["joint_position"][:, 7:].sum(1), state[:, 7])  # Both are taken before the action.
+    for name, channels in {"front_depth": 1, "front_mask": 3, "wrist_mask": 3}.items():
+        images = stored(stack_dataset, f"obs/{name}").transpose(0, 3, 1, 2)
+        assert images.max() > images.min()
+        assert np.array_equal(frames[f"observation.images.{name}"], images.repeat(channels, axis=1)), name
+
+    with open_dataset(stack_dataset) as source:
+        lengths = [len(source.demo(index).arrays["actions"]) for index in range(len(source))]
+        attempts = [source.demo(index).number for index in range(len(source))]
+    assert np.bincount(frames["episode_index"]).tolist() == lengths
+    assert frames["timestamp"] == pytest.approx(np.concatenate([np.arange(length) / 20 for length in lengths]))
+    assert frames["task"][0].startswith("grasp cubeA, ")
+    assert json.loads((folder / "meta/cpgen.json").read_text())["attempts"] == attempts
+    assert_statistics_describe(dataset, frames)
+
+    depth = "observation.images.front_depth"
+    assert load(folder, depth_output_unit="m")[0][depth].numpy() == pytest.approx(frames[depth][0] / 1000)
+
+
+def test_colour_is_lossless_even_for_noise(tmp_path, load):
+    path = Path(shutil.copy(STATE_ONLY, tmp_path))
+    noise = np.random.default_rng(0).integers(256, size=(len(stored(path, "actions")), 12, 16, 3), dtype=np.uint8)
+    with h5py.File(path, "r+") as file:
+        write_arrays(file["data/demo_0"], {"obs/front_rgb": noise})
+    dataset = load(write(path, tmp_path / "out"))
+    frames = loaded(dataset)
+    assert np.array_equal(frames["observation.images.front_rgb"], noise.transpose(0, 3, 1, 2) / np.float32(255))
+    assert_statistics_describe(dataset, frames)
+
+
+def test_without_cameras_a_policy_is_shown_the_objects(tmp_path, load):
+    frames = loaded(load(write(STATE_ONLY, tmp_path / "out")))
+    assert np.array_equal(frames["observation.environment_state"], stored(STATE_ONLY, "obs/object"))
+
+
+def test_action_chunks_keep_to_their_episode_when_the_rows_fill_several_files(
+    stack_dataset, tmp_path, load, monkeypatch
+):
+    monkeypatch.setattr("lerobot.datasets.feature_utils.DEFAULT_DATA_FILE_SIZE_IN_MB", 0.1)
+    folder = write(stack_dataset, tmp_path / "out")
+    assert len(list(folder.glob("data/*/*.parquet"))) > 1
+    episode = load(folder, episodes=[1], delta_timestamps={"action": [0, 0.05]})
+    with h5py.File(stack_dataset) as file:
+        actions = file["data/demo_1/actions"][()]
+    assert len(episode) == len(actions)
+    assert np.array_equal(episode[20]["action"], actions[20:22])
+    assert episode[len(actions) - 1]["action_is_pad"].tolist() == [False, True]
+
+
+def test_an_earlier_export_is_replaced_only_when_asked(stack_dataset, tmp_path, load):
+    folder = write(stack_dataset, tmp_path / "out")
+    with pytest.raises(UserError, match="pass --overwrite"):
+        write(STATE_ONLY, folder)
+    write(STATE_ONLY, folder, overwrite=True)
+    assert list(tmp_path.iterdir()) == [folder]
+    assert load(folder).num_episodes == 1
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        (".", "is not an earlier export"),
+        ("export", "holds notes.txt, which export did not write"),
+        ("export/notes.txt", "is a file"),
+        ("export/notes.txt/below", "cannot write"),
+    ],
+)
+def test_overwrite_deletes_nothing_of_the_users(tmp_path, cpgen, output, message):
+    (write(STATE_ONLY, tmp_path / "export") / "notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    result = cpgen("export", STATE_ONLY, "--output_file", tmp_path / output, "--overwrite")
+    assert result.returncode == 1 and message in result.stderr and "Traceback" not in result.stderr
+    assert contents(tmp_path) == before
+
+
+def test_an_interrupted_export_leaves_the_earlier_one_and_nothing_else(stack_dataset, tmp_path):
+    def interrupt(done):
+        raise KeyboardInterrupt
+
+    folder = write(STATE_ONLY, tmp_path / "out")
+    before = contents(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        write(stack_dataset, folder, overwrite=True, report=interrupt)
+    assert contents(tmp_path) == before
+
+
+def test_what_a_killed_export_left_is_cleared(tmp_path):
+    (tmp_path / ".out.partial/new/meta").mkdir(parents=True)
+    folder = write(STATE_ONLY, tmp_path / "out")
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_a_second_export_to_the_same_folder_is_refused(tmp_path, load):
+    def start_another(done):
+        with pytest.raises(UserError, match="another export is writing"):
+            write(STATE_ONLY, tmp_path / "out")
+
+    assert load(write(STATE_ONLY, tmp_path / "out", report=start_another)).num_episodes == 1
+
+
+def test_a_missing_lerobot_is_named(tmp_path):
+    result = run_without(["lerobot"], "export", STATE_ONLY, "--output_file", tmp_path / "out")
+    assert result.returncode == 1 and "export needs LeRobot" in result.stderr and "Traceback" not in result.stderr
+    assert not any(tmp_path.iterdir())
