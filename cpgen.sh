@@ -110,6 +110,7 @@ run_tests() {
     exec "$venv/bin/python" -P -m pytest -c "$root/pyproject.toml" "${selection[@]}" "${folder[@]}" "${arguments[@]}"
 }
 
+unset PYTHONDONTWRITEBYTECODE # Many images set it, and then every process compiles torch and Isaac Lab afresh.
 require main
 if [[ " $* " != *" --help "* && " $* " != *" -h "* || ${1:-} == test ]]; then
     case ${1:-} in
