@@ -13,6 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cpgen_isaac.demo import ends
 from cpgen_isaac.demo.skills import GRIPPER, Skill
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.shape import ShapeTransform
@@ -86,8 +87,7 @@ class Constraint:
         so its pose is the best fit of its keypoints to the targets: their spread does not pull it about.
         """
         turn, actor_turn = (T[:, None, None] for T in turns)
-        centres = self.targets.mean(1, keepdims=True)
-        stand_offs = (centres - centres.clip(*self.bounds)) * keep_stand_offs
+        stand_offs = ends.stand_offs(self.targets.mean(1, keepdims=True), self.bounds) * keep_stand_offs
         anchored = pose.apply(turn, self.reference_shape.invert(self.targets - stand_offs))
         stand_offs, keypoints = pose.rotate(turn, stand_offs), pose.apply(actor_turn, self.keypoints)
         T = pose.fit(

@@ -10,13 +10,25 @@ _LOOP_GAP = 0.003
 _SPACING = 0.015
 
 
-def coordinates(T: np.ndarray, joints: np.ndarray) -> np.ndarray:
-    """Points (N, D) whose distances measure motion, from poses (N, 7) and joint travels (N, J) in metres."""
+def simplify(T: np.ndarray, travels: np.ndarray, cut_loops: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Waypoints of poses (N, 7) and of the joint travels (N, J), in metres, that go with them."""
+    points = _coordinates(T, travels)
+    kept = _without_loops(points) if cut_loops else np.arange(len(points))
+    kept = kept[_corners(points[kept])]
+    first, second, fraction = _subdivide(points[kept])
+    first, second = kept[first], kept[second]
+    return pose.interpolate(T[first], T[second], fraction), travels[first] + fraction * (
+        travels[second] - travels[first]
+    )
+
+
+def _coordinates(T: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """Points (N, D) whose distances measure motion."""
     axes = pose.to_matrix(T)[:, :3, :3].reshape(-1, 9)
     return np.hstack([T[:, :3], axes * LEVER / np.sqrt(2), joints])
 
 
-def without_loops(points: np.ndarray) -> np.ndarray:
+def _without_loops(points: np.ndarray) -> np.ndarray:
     """The indices that remain when every excursion that comes back to where it left is cut out."""
     kept = [0]
     while (here := kept[-1]) < len(points) - 1:
@@ -26,7 +38,7 @@ def without_loops(points: np.ndarray) -> np.ndarray:
     return np.array(kept)
 
 
-def corners(points: np.ndarray) -> np.ndarray:
+def _corners(points: np.ndarray) -> np.ndarray:
     """The indices of a polyline that stays within 0.5 mm of `points`, by Ramer, Douglas and Peucker's method."""
     kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
     while spans:
@@ -40,7 +52,7 @@ def corners(points: np.ndarray) -> np.ndarray:
     return np.array(sorted(kept))
 
 
-def subdivide(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _subdivide(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Waypoints at most 15 mm apart along a polyline, each as two indices and the fraction (W, 1) between them."""
     pieces = np.ceil(np.linalg.norm(np.diff(points, axis=0), axis=1) / _SPACING + 1e-9).astype(int)
     places = np.concatenate([[0], *(index + np.arange(1, n + 1) / n for index, n in enumerate(pieces))])

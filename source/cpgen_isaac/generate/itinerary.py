@@ -12,10 +12,10 @@ from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.generate.passage import Passage
 from cpgen_isaac.generate.problem import EVERYTHING, Problem, SkillProblem
 from cpgen_isaac.generate.rows import Rows
-from cpgen_isaac.generate.transit import plan_transit
+from cpgen_isaac.generate.transit import LEAST_CLEARANCE, plan_transit
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.planning.planner import Planner
-from cpgen_isaac.planning.timing import least_seconds
+from cpgen_isaac.planning.timing import cornering_speed, least_seconds
 from cpgen_isaac.planning.world import FREE, Situations
 from cpgen_isaac.robot.controller import CLOSED, gripper_command
 from cpgen_isaac.robot.kinematics import tool_pose
@@ -25,7 +25,8 @@ _TRANSIT_SPEED = 0.45  # m/s
 _TRANSIT_TURN_RATE = 1.5  # rad/s
 _SKILL_LEVER = 0.15  # m: in a skill, turning 1 rad takes as long as moving this far.
 _TIGHT_FIT = 0.005  # m: a load that passes this near anything is slowed
-_TIGHT_SPEED = 0.07  # to this speed.
+_TIGHT_SPEED, _SLOWEST = 0.07, 0.02  # to between these speeds,
+_TIGHT_CORNER = 0.0002  # so that smoothing cuts its corners by no more than this.
 _SETTLE = 0.1  # s, for the arm to come to rest before the gripper moves.
 _SQUEEZE = 0.15  # s, for the grip to build once the fingers touch.
 _LET_GO = 0.006  # m that each finger opens before the arm leaves.
@@ -67,18 +68,34 @@ def plan_itinerary(
     legs, blocked = [], torch.full_like(route[0].env, -1)
     for index, (skill, passage) in enumerate(zip(problem.skills, route, strict=True)):
         work = _skill_leg(problem, skill, passage, index)
-        paths = plan_transit(problem, planner, work[:, :1].situations(0.0), q, work.q[:, 0], seeds)
-        blocked[~paths.solved & (blocked < 0)] = index
-        transit = work[:, [0] * paths.waypoints.shape[1]]
-        seconds = _seconds(problem, paths.waypoints, _TRANSIT_SPEED, _TRANSIT_SPEED / _TRANSIT_TURN_RATE)
-        fingers_ready = (work.finger[:, 0] - finger).abs() / problem.cell.gripper.speed + problem.cell.gripper.delay
-        seconds[:, -1] += (fingers_ready - seconds.sum(1)).clamp(min=0)
-        legs += [
-            replace(transit, q=paths.waypoints, seconds=seconds, phase=torch.full_like(transit.phase, Phase.TRANSIT)),
-            work,
-        ]
+        transit, solved = _transit_leg(problem, planner, work[:, :1], q, finger, seeds)
+        blocked[~solved & (blocked < 0)] = index
+        legs += [transit, work]
         q, finger = work.q[:, -1], work.finger[:, -1]
     return Itinerary.join(legs, dim=1), blocked
+
+
+def _transit_leg(
+    problem: Problem, planner: Planner, goal: Itinerary, q: Tensor, finger: Tensor, seeds: Tensor
+) -> tuple[Itinerary, Tensor]:
+    """The fingers take the skill's opening on the way, or on arrival if there is no room for that at the start."""
+    goal = replace(goal, phase=torch.full_like(goal.phase, Phase.TRANSIT))
+    late = (
+        (replace(goal, q=q[:, None]).hits(problem, goal.situations(LEAST_CLEARANCE)) != FREE)
+        & (goal.finger > finger[:, None])
+        & (goal.held < 0)
+    )
+    on_the_way = replace(
+        goal,
+        finger=torch.where(late, finger[:, None], goal.finger),
+        command=torch.where(late, gripper_command(finger)[:, None], goal.command),
+    )
+    paths = plan_transit(problem, planner, on_the_way.situations(0.0), q, goal.q[:, 0], seeds)
+    seconds = _seconds(problem, paths.waypoints, _TRANSIT_SPEED, _TRANSIT_SPEED / _TRANSIT_TURN_RATE)
+    fingers_ready = (goal.finger - finger[:, None]).abs() / problem.cell.gripper.speed + problem.cell.gripper.delay
+    wait = replace(goal, seconds=(fingers_ready - seconds.sum(1, keepdim=True) * ~late).clamp(min=0))
+    moves = replace(on_the_way[:, [0] * seconds.shape[1]], q=paths.waypoints, seconds=seconds)
+    return Itinerary.join([moves, wait], dim=1), paths.solved
 
 
 def _seconds(problem: Problem, q: Tensor, speed: Tensor | float, lever: float) -> Tensor:
@@ -115,7 +132,10 @@ def _skill_leg(problem: Problem, skill: SkillProblem, passage: Passage, index: i
     if problem.method.screening and constraint.strokes[0].holds:
         situations = leg.situations(_TIGHT_FIT)
         tight = leg.hits(problem, replace(situations, finger_touches=situations.finger_touches + EVERYTHING)) != FREE
-        speed = torch.where(tight & (held >= 0), speed.clamp(max=_TIGHT_SPEED), speed)
+        careful = cornering_speed(tool_pose(leg.q, problem.tool_offset)[..., :3], _TIGHT_CORNER).clamp(
+            _SLOWEST, _TIGHT_SPEED
+        )
+        speed = torch.where(tight & (held >= 0), speed.minimum(careful), speed)
     leg.seconds = _seconds(problem, leg.q, speed, _SKILL_LEVER)
 
     for stroke in constraint.strokes[1:]:

@@ -20,12 +20,13 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.planning import timing
 from cpgen_isaac.planning.planner import Planner
 from cpgen_isaac.planning.world import FREE
+from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.controller import follow
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.kinematics import tool_pose
 
 HOLD_STEPS = 10  # For which success must last.
-_ROUTES_TRIED = 4  # Of each pass of the search.
+_ROUTES_TRIED = 16  # At most, of each pass of the search.
 _TRACKING_TOLERANCE = 0.003  # m, a radian counting as 0.1 m.
 
 
@@ -118,6 +119,14 @@ def _rehearse(problem: Problem, steps: Itinerary, T_base_tool: Tensor) -> dict[i
         step = int(where(hits[row] != FREE)[0])
         detail = f"the smoothed path would come within 0.5 mm of {problem.hit_name(int(hits[row, step]))}"
         faults[row] = Cause.COLLISION.at(int(steps.skill[row, step]), detail, 0.0005)
+    jolt, step_of_jolt = (
+        (steps.q.diff(n=2, dim=1).abs() / tensor(panda.MAX_ACCELERATION * panda.CONTROL_DT**2, error.device))
+        .amax(2)
+        .max(1)
+    )
+    for row in where(jolt > 1).tolist():
+        detail = f"the controller would accelerate a joint at {jolt[row]:.1f} times its limit"
+        faults[row] = Cause.JOINT_LIMIT.at(int(steps.skill[row, step_of_jolt[row]]), detail, float(jolt[row]))
     for row in where(error > _TRACKING_TOLERANCE).tolist():
         detail = f"the controller would leave the path by {1000 * error[row]:.0f} mm"
         faults[row] = Cause.UNREACHABLE.at(int(steps.skill[row, worst[row]]), detail, float(error[row]))

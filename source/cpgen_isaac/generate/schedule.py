@@ -8,6 +8,7 @@ from itertools import count, islice, takewhile
 from cpgen_isaac.dataset import coverage
 from cpgen_isaac.dataset.shards import Shards
 from cpgen_isaac.generate.settings import Settings
+from cpgen_isaac.task.draw import draw_scene
 
 _GIVE_UP = 100  # Attempts, if none of them is kept.
 _CANDIDATES = 12  # Scenes drawn for each one that balancing attempts.
@@ -63,8 +64,6 @@ class Schedule:
 
     def _balancing(self, wanted: int) -> list[int]:
         """New attempts whose scenes lie where the first ones failed."""
-        from cpgen_isaac.task.draw import draw_scene  # It imports torch, which only this mode needs outside a worker.
-
         scenes, settings = self._shards.scenes, self._settings
         numbers = list(islice(self._goal.numbers(max(scenes) + 1), _CANDIDATES * wanted + 100))
         candidates = [draw_scene(settings.task, settings.seed, number).to_json() for number in numbers]

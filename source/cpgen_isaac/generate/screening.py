@@ -138,8 +138,10 @@ class Screening:
         problem, constraint = self._problem, self._skill.constraint
         pushed = [] if any(other.grips for other in constraint.strokes) else list(constraint.link_positions)
         if stroke.closed:
+            # A grasp leaves room to spare, since its fingers will come as near to wherever the object is put down.
+            margin = self._margin * (2 if self._skill.grasps else 1)
             self._require_free(
-                FINGERS_HIT, stroke, span, self._margin, problem.mask([stroke.grips, *constraint.link_positions])
+                FINGERS_HIT, stroke, span, margin, problem.mask([stroke.grips, *constraint.link_positions])
             )
         else:
             self._fit_opening(stroke, span, problem.mask(pushed))

@@ -16,6 +16,7 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.panda import CONTROL_DT, FINGER_TRAVEL
 from cpgen_isaac.sim.build import build
+from cpgen_isaac.sim.env import TaskEnv
 from cpgen_isaac.task.draw import source_scene
 from cpgen_isaac.task.registry import locator
 from cpgen_isaac.task.script import Script
@@ -24,40 +25,48 @@ from cpgen_isaac.task.task import Task
 _LEVER = 0.2  # m: turning 1 rad takes as long as moving this far.
 
 
+class _RecordedArm(Script):
+    def __init__(self, env: TaskEnv, task: Task) -> None:
+        self._env, self._command = env, self.gripper
+        self.models = {name: instance.model for name, instance in env.scenes[0].objects.items()}
+        self.tool = env.measure().T_base_tool[0].numpy().astype(float)
+        self.referee, self.recorder = Referee(env, task.success), Recorder(env)
+        self.steps = 0
+        self.marks: dict[int, str] = {}
+
+    def at(self, name: str, T_object_frame: np.ndarray) -> np.ndarray:
+        return pose.compose(self._env.measure().pose(name)[0].numpy().astype(float), T_object_frame)
+
+    def move(self, T_base_tool: np.ndarray, speed: float = 0.15, mark: str = "") -> None:
+        """It eases in and out."""
+        distance, angle = pose.distance(self.tool, T_base_tool)
+        seconds = max(distance, _LEVER * angle) / speed + 0.1
+        seconds += (self.gripper != self._command) * FINGER_TRAVEL / self._env.cell.gripper.speed
+        fractions = np.linspace(0, 1, int(np.ceil(seconds / CONTROL_DT)) + 1)[1:, None]
+        self.follow([*pose.interpolate(self.tool, T_base_tool, (1 - np.cos(np.pi * fractions)) / 2), T_base_tool])
+        if mark:
+            self.marks[self.steps] = mark
+
+    def follow(self, poses: list[np.ndarray]) -> None:
+        for action in tensor(np.array([[*T, self.gripper] for T in poses]), "cpu")[:, None]:
+            self.recorder.step(action, action)
+            self.referee.watch(self._env.measure())
+        self.tool, self._command, self.steps = poses[-1], self.gripper, self.steps + len(poses)
+
+
 def record_source(task: Task, path: Path) -> dict[int, str]:
     """Write the demo as a dataset of one. Returns the script's marks by step, from which to write its skills."""
     if task.script is None:
         raise UserError(f"{task.name} has no `script` to record")
     scene = source_scene(task)
     with build([scene], task.cell, Simulator()) as env:
-        start = env.measure().T_base_tool[0].numpy().astype(float)
-        script = Script(dict(scene.poses), {name: item.model for name, item in scene.objects.items()}, start)
-        task.script(script)
-        actions, marks = _timed(script, start, task.cell.gripper.speed)
-        referee, recorder = Referee(env, task.success), Recorder(env)
-        for action in tensor(actions, "cpu")[:, None]:
-            recorder.step(action, action)
-            referee.watch(env.measure())
-        ((failure, _),), (arrays,) = referee.judge([len(actions)]), recorder.episodes([len(actions)], {})
+        arm = _RecordedArm(env, task)
+        task.script(arm)
+        arm.follow([arm.tool] * 3 * HOLD_STEPS)
+        ((failure, _),), (arrays,) = arm.referee.judge([arm.steps]), arm.recorder.episodes([arm.steps], {})
     if failure:
         raise UserError(f"the script of {task.name} does not succeed: {failure.detail}")
     run = describe_run(task, {"task": locator(task), "method": "scripted", "obs": "state"}, Simulator())
     with new_file(path) as stream:
         write_shard(stream, run, [Attempt(0, scene, None, True, arrays)])
-    return marks
-
-
-def _timed(script: Script, start: np.ndarray, finger_speed: float) -> tuple[np.ndarray, dict[int, str]]:
-    """Actions (N, 8) that ease in and out of every move."""
-    actions, marks = [np.array([*start, 1.0])], {}
-    for move in script.moves:
-        distance, angle = pose.distance(actions[-1][:7], move.T_base_tool)
-        seconds = max(distance, _LEVER * angle) / move.speed + 0.1
-        if move.gripper != actions[-1][7]:
-            seconds += FINGER_TRAVEL / finger_speed
-        fractions = np.linspace(0, 1, int(np.ceil(seconds / CONTROL_DT)) + 1)[1:, None]
-        poses = pose.interpolate(actions[-1][:7], move.T_base_tool, (1 - np.cos(np.pi * fractions)) / 2)
-        actions += [np.array([*T, move.gripper]) for T in (*poses, poses[-1])]
-        if move.mark:
-            marks[len(actions)] = move.mark
-    return np.array(actions + actions[-1:] * 3 * HOLD_STEPS), marks
+    return arm.marks

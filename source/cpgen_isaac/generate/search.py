@@ -16,6 +16,7 @@ from cpgen_isaac.generate.screening import PASSED, UNREACHABLE, Screening
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.planning.timing import least_seconds
 from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.controller import follow
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.kinematics import tool_pose
 
@@ -54,6 +55,8 @@ class Search:
         if retry.any():
             passages.append(self._screen(choices[retry & (place < 16 * self._effort.beam)], everywhere)[1])
         passage = Passage.join(passages)
+        if self._problem.method.screening:
+            passage.cost += 3 * self._posture_mismatch(standing.q[passage.parent], passage.q[:, 0])
         return passage[ranks(passage.env, passage.cost) < self._effort.beam]
 
     def _options(self, skill: SkillProblem, standing: Standing) -> Choice:
@@ -114,6 +117,12 @@ class Search:
         offset = self._skill.offsets[passage.env, choice.offset].norm(dim=1)
         narrowing = panda.FINGER_TRAVEL - passage.finger.amax(1)
         return travel + 5 * (0.3 - room).clamp(min=0) + 2 * choice.tilt.abs() + 30 * offset + 10 * narrowing
+
+    def _posture_mismatch(self, start: Tensor, goal: Tensor) -> Tensor:
+        """How far (rad) from `goal` the controller ends up when it is given the tool poses of the straight move."""
+        line = torch.lerp(start[:, None], goal[:, None], torch.linspace(0, 1, 40, device=start.device)[:, None])
+        offset = self._problem.tool_offset
+        return (follow(start, tool_pose(line, offset), offset)[:, -1] - goal).abs().amax(1)
 
     def _note_failures(self, screening: Screening) -> None:
         rows = where(screening.verdict != PASSED)

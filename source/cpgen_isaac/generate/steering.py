@@ -11,7 +11,7 @@ import warp as wp
 
 from cpgen_isaac.generate.plan import Plan
 from cpgen_isaac.robot.device import launch
-from cpgen_isaac.task.state import State
+from cpgen_isaac.task.state import TOUCH_FORCE, State
 
 wp.set_module_options({"enable_backward": False})
 
@@ -36,13 +36,17 @@ def _steer(
     T_base_anchor: wp.array[wp.transform],
     T_base_tool: wp.array[wp.transform],
     T_base_body: wp.array2d[wp.transform],
+    body_forces: wp.array3d[wp.vec3],
     corrections: wp.array2d[wp.vec3],
     T_base_steered: wp.array[wp.transform],
 ) -> None:
     """`corrections` holds each environment's wanted shift and turn, then those in force, about the tool point."""
     env = wp.tid()
     correction = corrections[env]
-    if measure[env] != 0:
+    pushing = False  # To follow a reference that the load itself is pushing would be to chase it.
+    if actor[env] >= 0:
+        pushing = wp.length(body_forces[env, actor[env], reference[env]]) > TOUCH_FORCE
+    if measure[env] != 0 and not pushing:
         anchor = T_base_anchor[env]
         wanted = T_base_body[env, reference[env]] * wp.transform_inverse(T_base_reference[env]) * anchor
         if actor[env] >= 0:
@@ -74,5 +78,14 @@ class Steering:
             step.T_tool_actor,
             step.T_base_anchor,
         )
-        launch(_steer, len(steered), *planned, state.T_base_tool, state.T_base_body, self._corrections, steered)
+        launch(
+            _steer,
+            len(steered),
+            *planned,
+            state.T_base_tool,
+            state.T_base_body,
+            state.body_forces,
+            self._corrections,
+            steered,
+        )
         return steered

@@ -17,7 +17,7 @@ from cpgen_isaac.solver.keypoints import solve
 
 _CLEARANCE = 0.018  # m, away from a transit's ends.
 _END_ZONE = 0.04  # m: near its ends a transit only has to be free.
-_LEAST_CLEARANCE = 0.001
+LEAST_CLEARANCE = 0.001
 _RISES = (0.0, 0.04, 0.09, 0.16)  # m above the higher end.
 _SAMPLES_PER_LEG = 16
 
@@ -43,7 +43,7 @@ def plan_transit(
             path[:, 1:3] = _track(problem, path[:, 1:3].flatten(0, 1), T_base_via.view(-1, 1, 7)).view(-1, 2, 7)
         clear = _is_clear(problem, situations[rows], path)
         waypoints[rows[clear]], solved[rows[clear]] = path[clear], True
-    for margin in (0.01, 0.004, _LEAST_CLEARANCE):
+    for margin in (0.01, 0.004, LEAST_CLEARANCE):
         if not len(rows := where(~solved)):
             break
         found = planner.plan(_with_margin(situations[rows], margin), start[rows], goal[rows], seeds[rows])
@@ -67,4 +67,4 @@ def _is_clear(problem: Problem, situations: Situations, path: Tensor) -> Tensor:
     position = tool_pose(q, problem.tool_offset)[..., :3]
     near_end = ((position[:, :, None] - position[:, None, [0, -1]]).norm(dim=-1) < _END_ZONE).any(-1)
     roomy = (problem.world.hits(_with_margin(situations, _CLEARANCE), q) == FREE) | near_end
-    return roomy.all(1) & problem.world.paths_free(_with_margin(situations, _LEAST_CLEARANCE), path)
+    return roomy.all(1) & problem.world.paths_free(_with_margin(situations, LEAST_CLEARANCE), path)

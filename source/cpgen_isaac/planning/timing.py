@@ -12,12 +12,25 @@ from cpgen_isaac.robot.device import tensor
 
 REACH = 3  # Steps, to either side, over which the filter spreads a change.
 _WINDOW = np.hanning(2 * REACH + 3)[1:-1] / (REACH + 1)
+_VARIANCE = float(_WINDOW @ (np.arange(-REACH, REACH + 1) * panda.CONTROL_DT) ** 2)  # s²
 CRUISE_SPEED = np.minimum(0.65 * panda.MAX_SPEED, panda.MAX_ACCELERATION * panda.CONTROL_DT / (2 * _WINDOW.max()))
 
 
 def least_seconds(moves: torch.Tensor) -> torch.Tensor:
     """How long (...) joint moves (..., 7) take at cruising speed."""
     return (moves.abs() / tensor(CRUISE_SPEED, moves.device)).amax(-1)
+
+
+def cornering_speed(points: torch.Tensor, tolerance: float) -> torch.Tensor:
+    """The speed (R, W) on the way to each of `points` (R, W, 3) at which the filter cuts bends by only `tolerance`."""
+    moves = points.diff(dim=1)
+    lengths = moves.norm(dim=-1)
+    turns = torch.nn.functional.normalize(moves, dim=-1).diff(dim=1).norm(dim=-1)
+    curvature = (
+        2 * turns / (lengths[:, 1:] + lengths[:, :-1] + 1e-6) * (lengths[:, 1:].minimum(lengths[:, :-1]) > tolerance)
+    )
+    at_both_ends = torch.nn.functional.pad(curvature, (2, 1)).unfold(1, 2, 1).amax(-1)
+    return (2 * tolerance / (at_both_ends * _VARIANCE + 1e-9)).sqrt()
 
 
 def smooth(values: torch.Tensor) -> torch.Tensor:

@@ -114,3 +114,17 @@ FINGER_JOINTS = tuple(_JOINTS[name] for name in FINGER_LINKS)
 LOWER, UPPER, MAX_SPEED = (
     np.array([joint.limits[key] for joint in ARM_JOINTS]) for key in ("lower", "upper", "velocity")
 )
+
+
+def link_poses(joints: np.ndarray) -> dict[str, np.ndarray]:
+    """`T_base_link` of every link for one set of positions (9,): the arm's joints, then the fingers'.
+
+    This serves set-up on the host. Batches go through `kinematics`.
+    """
+    positions = dict(zip((*ARM_JOINTS, *FINGER_JOINTS), joints, strict=True))
+    poses = {ARM_LINKS[0]: pose.IDENTITY}
+    for link, joint in _JOINTS.items():
+        motion = joint.axis * positions.get(joint, 0.0)
+        T_joint = pose.make(motion) if joint.kind == "prismatic" else pose.make(rotation=motion)
+        poses[link] = pose.compose(poses[joint.parent], joint.T_parent_link, T_joint)
+    return poses

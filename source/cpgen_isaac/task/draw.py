@@ -13,8 +13,6 @@ from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.geometry.shape import Scale
 from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.cell import Cell
-from cpgen_isaac.robot.device import tensor
-from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.schema import Vector
 from cpgen_isaac.task.scene import Instance, Scene
 from cpgen_isaac.task.task import Placement, ScaleDraw, Task
@@ -50,7 +48,7 @@ def draw_poses(task: Task, objects: Mapping[str, Instance], grip_force: float, r
         poses = {name: _placed(task, name, model, spots[name], tips.get(name)) for name, model in models.items()}
         arm = np.clip(rng.normal(task.cell.home, ARM_NOISE), panda.LOWER + 0.1, panda.UPPER - 0.1)
         solids = [[part.moved(poses[name]) for part in model.parts_at_start] for name, model in models.items()]
-        if not any(_overlap(a, b) for a, b in combinations([*solids, _hand(task.cell, arm), obstacles], 2)):
+        if not any(_overlap(a, b) for a, b in combinations([*solids, _wrist_and_hand(task.cell, arm), obstacles], 2)):
             return Scene(objects, poses, arm, grip_force)
     raise UserError(
         f"{task.variant_name}: {_MAX_REDRAWS} draws left objects in overlap. Are they too large for their ranges?"
@@ -107,13 +105,9 @@ def _at_rest(model: ObjectModel, T_level_object: np.ndarray) -> np.ndarray:
     return pose.compose(pose.make(rotation=roll), T_level_object)
 
 
-def _hand(cell: Cell, arm: np.ndarray) -> list[Part]:
-    T_base_hand = tool_pose(tensor(arm, "cpu"), 0.0).numpy().astype(float)
-    parts = [part.moved(T_base_hand) for part in cell.link_parts(panda.HAND_LINK)]
-    for link, joint in zip(panda.FINGER_LINKS, panda.FINGER_JOINTS, strict=True):
-        T_base_finger = pose.compose(T_base_hand, joint.T_parent_link, pose.make(joint.axis * FINGER_AT_START))
-        parts += [part.moved(T_base_finger) for part in cell.link_parts(link)]
-    return parts
+def _wrist_and_hand(cell: Cell, arm: np.ndarray) -> list[Part]:
+    poses = panda.link_poses(np.array([*arm, FINGER_AT_START, FINGER_AT_START]))
+    return [part.moved(poses[link]) for link in list(poses)[5:] for part in cell.link_parts(link)]
 
 
 def _overlap(first: Sequence[Part], second: Sequence[Part]) -> bool:

@@ -1,7 +1,7 @@
-"""A list of tool moves that does a task once, from which its scripted source demo is recorded."""
+"""The arm that a task's `script` drives once through the task, to record its scripted source demo."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,39 +11,28 @@ from cpgen_isaac.geometry.model import ObjectModel
 
 
 def pointing_down(position: ArrayLike, yaw: float = 0.0, tilt: float = 0.0) -> np.ndarray:
-    """A tool pose that points along -z with its fingers closing along y, tilted about y and then turned about z (°)."""
+    """A tool pose that points along -z, its fingers closing along y; tilted about y, then turned about z (degrees)."""
     return pose.from_rpy(position, np.pi, np.radians(tilt), np.radians(yaw))
 
 
-@dataclass(frozen=True)
-class Move:
-    T_base_tool: np.ndarray
-    gripper: float
-    speed: float
-    mark: str = ""
+class Script(ABC):
+    """Poses are in the base frame. The recorder prints the step at which each move with a `mark` ends."""
 
-
-@dataclass
-class Script:
-    """A task's `script` function reads `poses` (in the base frame) and `models` (as shaped), and adds moves."""
-
-    poses: dict[str, np.ndarray]
-    models: Mapping[str, ObjectModel]
-    tool: np.ndarray
-    moves: list[Move] = field(default_factory=list)
-    _gripper: float = 1.0
+    models: Mapping[str, ObjectModel]  # As shaped in the source scene.
+    tool: np.ndarray  # The last pose commanded.
+    gripper = 1.0
     _held: str | None = None
 
+    @abstractmethod
     def move(self, T_base_tool: np.ndarray, speed: float = 0.15, mark: str = "") -> None:
-        """Move straight to a pose. The recorder prints the step at which a `mark` is reached."""
-        if self._held:
-            self.poses[self._held] = pose.compose(T_base_tool, pose.relative(self.tool, self.poses[self._held]))
-        self.tool = T_base_tool
-        self.moves.append(Move(T_base_tool, self._gripper, speed, mark))
+        """Move straight to a pose, and bring the fingers to `gripper`."""
 
-    def shift(self, offset: ArrayLike, speed: float = 0.15, mark: str = "") -> None:
-        """Move by `offset` in the base frame."""
-        self.move(pose.compose(pose.make(offset), self.tool), speed, mark)
+    @abstractmethod
+    def at(self, name: str, T_object_frame: np.ndarray) -> np.ndarray:
+        """A pose given in the frame that an object has now."""
+
+    def shift(self, offset: ArrayLike) -> None:
+        self.move(pose.compose(pose.make(offset), self.tool))
 
     def back_off(self, distance: float, mark: str = "") -> None:
         """Move back along the tool's own axis."""
@@ -52,19 +41,17 @@ class Script:
     def carry(self, T_base_object: np.ndarray, speed: float = 0.15, mark: str = "") -> None:
         """Move so that the held object comes to a pose."""
         assert self._held, "carry needs an object in the hand"
-        self.move(pose.compose(T_base_object, pose.relative(self.poses[self._held], self.tool)), speed, mark)
+        self.move(
+            pose.compose(T_base_object, pose.relative(self.at(self._held, pose.IDENTITY), self.tool)), speed, mark
+        )
 
     def close(self, held: str | None = None) -> None:
-        self._held, self._gripper = held, -1.0
+        self._held, self.gripper = held, -1.0
         self.move(self.tool)
 
     def open(self, command: float = 1.0) -> None:
-        self._held, self._gripper = None, command
+        self._held, self.gripper = None, command
         self.move(self.tool)
-
-    def at(self, name: str, T_object_frame: np.ndarray) -> np.ndarray:
-        """A pose given in an object's frame, in the base frame."""
-        return pose.compose(self.poses[name], T_object_frame)
 
     def approach(self, T_base_tool: np.ndarray, distance: float = 0.06, mark: str = "") -> None:
         """Come to a pose along the tool's axis. `mark` is where that begins."""
@@ -75,7 +62,7 @@ class Script:
         """A whole grasp skill: approach, close and lift."""
         self.approach(T_base_tool, distance, mark=f"grasp {name} starts")
         self.close(name)
-        self.shift((0, 0, lift), mark=f"grasp {name} ends")
+        self.move(pose.compose(pose.make((0, 0, lift)), self.tool), mark=f"grasp {name} ends")
 
     def place(
         self, T_base_object: np.ndarray, height: float = 0.04, retreat: float = 0.06, opening: float = 1.0

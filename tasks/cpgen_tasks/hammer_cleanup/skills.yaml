@@ -1,13 +1,13 @@
 # The skills of source.hdf5, a scripted demo. docs/skills.md explains the keys.
 skills:
   - name: open the drawer
-    steps: [37, 115]
+    steps: [36, 114]
     reference: cabinet.drawer
     actor: gripper
     slack: {x: [-0.02, 0.02]}
 
   - name: grasp the hammer
-    steps: [173, 205]
+    steps: [172, 204]
     reference: hammer
     actor: gripper
     symmetries: [{axis: z, order: 2}]  # It lies on either side.

@@ -1,18 +1,18 @@
 # The skills of source.hdf5, a scripted demo. docs/skills.md explains the keys.
 skills:
   - name: switch the stove on
-    steps: [20, 90]
+    steps: [19, 89]
     reference: switch.lever
     actor: gripper
 
   - name: grasp the pot
-    steps: [171, 204]
+    steps: [169, 202]
     reference: pot
     actor: gripper
     symmetries: [{axis: z, order: 2}]
 
   - name: put the pot on the stove
-    steps: [247, 281]
+    steps: [245, 280]
     reference: stove
     actor: pot
     keypoints: &pot_floor [[0.05, 0.06, -0.0025], [0.05, -0.06, -0.0025], [-0.05, 0.06, -0.0025], [-0.05, -0.06, -0.0025]]
@@ -26,7 +26,7 @@ skills:
     symmetries: [{axis: z, order: 4}]
 
   - name: put the bread in the pot
-    steps: [469, 513]
+    steps: [470, 513]
     reference: pot
     actor: bread
     keypoints: [[0.015, 0.025, -0.02], [0.015, -0.025, -0.02], [-0.015, 0.025, -0.02], [-0.015, -0.025, -0.02]]
@@ -48,6 +48,6 @@ skills:
     slack: {x: [-0.018, 0.03], y: [-0.07, 0.07], z: [0, 0.003]}
 
   - name: switch the stove off
-    steps: [757, 824]
+    steps: [758, 825]
     reference: switch.lever
     actor: gripper

@@ -1,19 +1,19 @@
 # The skills of source.hdf5, a scripted demo. docs/skills.md explains the keys.
 skills:
   - name: open the drawer
-    steps: [37, 115]
+    steps: [36, 114]
     reference: cabinet.drawer
     actor: gripper
     slack: {x: [-0.02, 0.02]}
 
   - name: grasp the mug by its rim
-    steps: [160, 192]
+    steps: [159, 191]
     reference: mug
     actor: gripper
     symmetries: [{axis: z, through: [0, -0.018, 0], order: 8}]
 
   - name: stand the mug in the drawer
-    steps: [274, 324]
+    steps: [272, 322]
     reference: cabinet.drawer
     actor: mug
     # Round the edge of its base.
@@ -22,7 +22,7 @@ skills:
     slack: {x: [-0.035, 0.015], y: [-0.03, 0.02], z: [0, 0.03]}
 
   - name: shut the drawer
-    steps: [382, 459]
+    steps: [380, 457]
     reference: cabinet.drawer
     actor: gripper
     slack: {x: [-0.02, 0.02]}

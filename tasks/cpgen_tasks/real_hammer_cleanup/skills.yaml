@@ -1,13 +1,13 @@
 # The skills of source.hdf5, a scripted demo. docs/skills.md explains the keys.
 skills:
   - name: open the drawer
-    steps: [37, 117]
+    steps: [36, 116]
     reference: cabinet.drawer
     actor: gripper
     slack: {x: [-0.02, 0.02]}
 
   - name: grasp the hammer
-    steps: [175, 207]
+    steps: [174, 206]
     reference: hammer
     actor: gripper
     symmetries: [{axis: z, order: 2}]  # It lies on either side.

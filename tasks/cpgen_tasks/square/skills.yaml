@@ -1,13 +1,13 @@
 # The skills of source.hdf5, a scripted demo. docs/skills.md explains the keys.
 skills:
   - name: grasp the nut by its handle
-    steps: [31, 63]
+    steps: [30, 62]
     reference: square_nut
     actor: gripper
     slack: {x: [-0.005, 0.007]}
 
   - name: lower the nut onto the peg
-    steps: [120, 172]
+    steps: [119, 171]
     reference: square_peg
     actor: square_nut
     # The corners of the hole, on the nut's underside.

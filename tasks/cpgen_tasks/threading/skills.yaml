@@ -1,12 +1,12 @@
 # The skills of source.hdf5, a scripted demo. docs/skills.md explains the keys.
 skills:
   - name: grasp the needle
-    steps: [46, 80]
+    steps: [45, 79]
     reference: needle
     actor: gripper
 
   - name: thread the ring
-    steps: [140, 167]
+    steps: [139, 166]
     reference: tripod
     actor: needle
     # Along the shaft, and to either side of its centre, which must end in the ring.

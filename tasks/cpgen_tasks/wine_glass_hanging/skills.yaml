@@ -1,12 +1,12 @@
 # The skills of source.hdf5, a scripted demo. docs/skills.md explains the keys.
 skills:
   - name: grasp the glass by its stem
-    steps: [60, 96]
+    steps: [59, 95]
     reference: glass
     actor: gripper
 
   - name: lead the stem along the spiral
-    steps: [166, 354]
+    steps: [165, 353]
     reference: rack
     actor: glass
     # Round the stem, where it meets the foot.
