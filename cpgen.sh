@@ -21,10 +21,7 @@ wanted() { # What the record of the pin file $1 holds when it is up to date.
     fi
 }
 
-is_installed() {
-    [[ -x $venv/bin/python && -f $state/$1.pins && ! -e $state/$1.unfinished ]] &&
-        [[ $(<"$state/$1.pins") == "$(wanted "$1")" ]]
-}
+is_installed() { [[ -x $venv/bin/python && -f $state/$1.pins && $(<"$state/$1.pins") == "$(wanted "$1")" ]]; }
 
 find_python() { # Prints nothing if the machine has no Python 3.12. Then uv downloads one.
     local prefix
@@ -53,7 +50,7 @@ without_users_packages() { # The pin file $1, less the packages that the user ha
 }
 
 install() {
-    local python uv pins options=()
+    local python uv info pins project=()
     echo "cpgen: installing requirements/$1.txt into $venv"
     python=$(find_python)
     cd / # Where no project's uv settings, ours included, override a pin.
@@ -63,20 +60,19 @@ install() {
         "$uv" venv --quiet --allow-existing --relocatable --no-project --python "${python:-3.12}" "$venv" ||
             fail "found no Python 3.12. Install one, and run this again"
     fi
-    if [[ -e $state/$1.unfinished ]]; then # A package that was cut off halfway can look installed.
-        options=(--reinstall)
-    fi
-    touch "$state/$1.unfinished"
+    for info in "$venv"/lib/python3.12/site-packages/*.dist-info; do
+        # INSTALLER is written after a package's files. Without it the package was cut off, yet would look installed.
+        if [[ ! -e $info/INSTALLER ]]; then rm -rf "$info"; fi
+    done
     if [[ $1 == main ]]; then
         pins=$(<"$root/requirements/main.txt")
-        options+=(--editable "$root")
+        project=(--editable "$root")
     else
         pins=$(without_users_packages "$1")
     fi
-    "$uv" pip install --no-deps "${options[@]}" --requirements - <<<"$pins" ||
+    "$uv" pip install --no-deps "${project[@]}" --requirements - <<<"$pins" ||
         fail "the install failed. Run the same command again once the cause above is dealt with"
     wanted "$1" >"$state/$1.pins"
-    rm "$state/$1.unfinished"
 }
 
 require() {
