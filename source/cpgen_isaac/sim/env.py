@@ -12,7 +12,7 @@ from cpgen_isaac.dataset.layout import IMAGES, LOW_DIM
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.kinematics import tool_pose
-from cpgen_isaac.sim import cameras, workarounds
+from cpgen_isaac.sim import cameras, newton, workarounds
 from cpgen_isaac.sim.env_cfg import TaskEnvCfg, observation_group, resolved, task_cfg
 from cpgen_isaac.sim.scene_cfg import add_assets, add_contact_sensors, prim_name
 from cpgen_isaac.task.draw import FINGER_AT_START, draw_poses, draw_scene
@@ -54,13 +54,16 @@ class TaskEnv(ManagerBasedRLEnv):
         self._scales = {name: self._state.scales(name) for name in scenes[0].objects}
         self._observed: dict[str, torch.Tensor] = {}
         cfg.scene.num_envs = len(scenes)
-        if newton := isinstance(cfg.sim.physics, NewtonCfg):
+        self._on_newton = isinstance(cfg.sim.physics, NewtonCfg)
+        if self._on_newton:
+            newton.require_alike(scenes)
             cfg.sim.use_newton_actuators = False  # They run a whole action at once, with no ramp or contact history.
-        add_assets(cfg.scene, scenes, cell, visuals=bool(IMAGES[cfg.obs]), mujoco=newton)
+        add_assets(cfg.scene, scenes, cell, visuals=bool(IMAGES[cfg.obs]), mujoco=self._on_newton)
         cameras.add_cameras(cfg.scene, cfg.camera, cell, cfg.obs)
         if contacts:
             add_contact_sensors(cfg.scene, scenes[0])
-            cfg.scene.lazy_sensor_update = bool(IMAGES[cfg.obs])  # Without cameras, read every physics step's contacts.
+            cfg.scene.lazy_sensor_update = bool(IMAGES[cfg.obs])  # Or else cameras would render at every physics step.
+        self._lazy_contacts = contacts and cfg.scene.lazy_sensor_update
         super().__init__(cfg, render_mode)
 
     def reset(self, env_ids: torch.Tensor | slice | None = None, *, seed: int | None = None, **options: Any) -> Any:
@@ -70,7 +73,15 @@ class TaskEnv(ManagerBasedRLEnv):
 
     def step(self, action: torch.Tensor) -> Any:
         self._observed = {}
-        return super().step(action)
+        result = super().step(action)
+        if self._on_newton:
+            newton.require_room()
+        return result
+
+    def record_contacts(self) -> None:
+        """Call between physics steps: a lazy sensor's history grows only when it is read."""
+        if self._lazy_contacts:
+            self.contact_history()
 
     def place_scenes(self, env_ids: torch.Tensor | slice) -> None:
         """Put these environments at their start, which is drawn anew if the scenes are the environment's own."""

@@ -10,7 +10,6 @@ from cpgen_isaac.errors import UserError, unknown
 
 PHYSICS = ("ovphysx", "newton_mjwarp", "isaacsim_physx")
 RENDERERS = ("newton_renderer", "isaacsim_rtx")
-FORBIDDEN_BEFORE_ISAAC_SIM = ("pxr", "omni", "carb", "isaacsim", "scipy")
 
 _runtime = contextlib.ExitStack()  # Never left: Isaac Lab closes Isaac Sim when the process exits.
 

@@ -12,10 +12,9 @@ PHYSICS_CFGS = {
         solver_cfg=MJWarpSolverCfg(
             use_mujoco_contacts=False,  # MuJoCo's own collision detection gives every environment the first's meshes.
             integrator="implicitfast",
-            cone="elliptic",
-            impratio=10.0,
-            nconmax=256,
-            njmax=800,
+            cone="pyramidal",  # An elliptic cone throws light objects out of the fingers.
+            nconmax=512,
+            njmax=400,
         ),
         default_shape_cfg=NewtonShapeCfg(ke=1.0e4, kd=200.0),
         num_substeps=2,

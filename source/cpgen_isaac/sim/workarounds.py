@@ -41,3 +41,7 @@ def _silence_harmless_warnings() -> None:
     logging.getLogger("ovphysx").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", "ovphysx is in CPU-only mode")
     warnings.filterwarnings("ignore", "Newton shape color replacement")
+    warnings.filterwarnings("ignore", "ContactSensorCfg: 'max_contact_data_count_per_prim' is not supported")
+    logging.getLogger("isaaclab_newton.assets.articulation.articulation_data").addFilter(
+        lambda record: "If the articulation is fixed, this is expected" not in record.getMessage()
+    )

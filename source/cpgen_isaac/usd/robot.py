@@ -42,7 +42,9 @@ def _add_shapes(robot: Sdf.PrimSpec, body: Sdf.PrimSpec, link: panda.Link, cell:
     surface = material(robot, cell.gripper.friction if link.name in panda.FINGER_LINKS else _BODY_FRICTION)
     parts = cell.link_parts(link.name)
     for index, part in enumerate(parts):
-        collider(body, f"part_{index}", part, surface, visible=part not in link.collision_parts)
+        collider(body, f"part_{index}", part, surface, visible=False)
+        if visuals and part not in link.collision_parts:  # Newton hides the colliders of a body that has visuals.
+            paint(mesh(body, f"fitting_{index}", part.vertices, part.triangles), part.colour)
     if visuals and parts[0] in link.collision_parts:
         for index, visual in enumerate(link.visual_meshes):
             paint(
