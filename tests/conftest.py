@@ -38,3 +38,11 @@ def outside_data():
         return DATA / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def device():
+    """CUDA where there is one: PhysX cannot use both kinds of device in one process."""
+    import torch
+
+    return "cuda:0" if torch.cuda.is_available() else "cpu"

@@ -8,7 +8,8 @@ import torch
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import Part, box
-from cpgen_isaac.planning.curobo import CuroboPlanner, _batch_planner, require_curobo, shortest_free
+from cpgen_isaac.planning.curobo import CuroboPlanner, _batch_planner, shortest_free
+from cpgen_isaac.planning.curobo_install import require_curobo
 from cpgen_isaac.planning.curobo_scene import CARRIED_SPHERES, CuroboScene
 from cpgen_isaac.planning.rrt import WarpPlanner
 from cpgen_isaac.planning.world import World

@@ -5,8 +5,11 @@ cpgen generate --task StackThreeG --num_demos 20 --output_file datasets/stack.hd
 
 import argparse
 import json
+import shlex
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -17,9 +20,8 @@ from cpgen_isaac.cli.streams import progress
 from cpgen_isaac.errors import UserError
 
 if TYPE_CHECKING:
+    from cpgen_isaac.generate.schedule import Goal
     from cpgen_isaac.generate.settings import Settings
-
-_PREVIEW = {"demos": 3, "size": 224, "stride": 3}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +58,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument(
         "--method", choices=("cpgen", "paper", "demogen", "mimicgen"), default="cpgen", help="ours, or a baseline"
     )
-    data.add_argument("--planner", choices=("warp", "curobo"), default="warp", help="(default: %(default)s)")
+    data.add_argument(
+        "--planner", choices=("warp", "curobo"), help="(default: cuRobo on a GPU if installed, else Warp)"
+    )
 
     compute = parser.add_argument_group("where to run")
     arguments.add_device(compute)
@@ -83,61 +87,64 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, out: TextIO) -> None:
-    from cpgen_isaac.dataset.reader import open_dataset
-    from cpgen_isaac.dataset.shards import open_shards
-    from cpgen_isaac.generate.run import generate
     from cpgen_isaac.generate.schedule import Goal
-    from cpgen_isaac.generate.workers import local_workers, ray_workers
 
-    started, settings, preview = time.monotonic(), _settings(args), None
     goal = Goal(args.num_demos, args.num_attempts or args.max_attempts or 20 * args.num_demos + 100, args.shard)
     with ExitStack() as stack:
-        shards = stack.enter_context(open_shards(args.output_file, settings.run("cpu"), args.resume, args.overwrite))
-        workers = (
-            ray_workers(args.ray_address, args.device, args.workers)
-            if args.ray_address
-            else local_workers(args.device, args.workers)
-        )
-        for worker in workers:
-            stack.callback(worker.close)
-        show, before = stack.enter_context(progress(goal.demos or goal.attempts)), sum(shards.kept.values())
-
-        def watch(kept: int, attempts: int, status: str) -> None:
-            show(f"{kept} kept of {attempts} attempts; {status}", kept if goal.demos else attempts)
-
-        try:
-            path = generate(settings, goal, shards, workers, args.num_envs, watch)
-        except BaseException as error:
-            if kept := sum(shards.kept.values()):
-                error.add_note(f"\n{kept} finished demos are safe. Run the same command with --resume to carry on.")
-            raise
-        summary, seconds = read_summary(path), time.monotonic() - started
-        if summary["demos"] and not args.no_preview:
-            show("filming the preview", goal.demos or goal.attempts)
-            with open_dataset(path) as dataset:
-                numbers = dataset.column("number")[dataset.kept_rows[: _PREVIEW["demos"]]].tolist()
-            preview = path.with_suffix(".preview.mp4")
-            camera = stack.enter_context(closing(local_workers(None, 1)[0])) if args.ray_address else workers[0]
-            camera.submit(
-                "cpgen_isaac.generate.replay:film_attempts",
-                path,
-                numbers,
-                preview,
-                _PREVIEW["size"],
-                _PREVIEW["stride"],
-            ).result()
-    rate = (summary["demos"] - before) / seconds * 3600
-    _print_result(
-        out,
-        args.json,
-        summary | {"seconds": seconds, "demos_per_hour": rate, "file": str(path), "preview": preview and str(preview)},
-    )
-    if summary["demos"] < (goal.demos or 1):
-        cause, count = next(iter(summary["failures"].items()), ("none", 0))
+        result = _generate(args, goal, stack)
+    _print_result(out, args.json, result)
+    if result["demos"] < (goal.demos or 1):
+        cause, count = next(iter(result["failures"].items()), ("none", 0))
         raise UserError(
-            f"stopped after {summary['attempts']} attempts with {summary['demos']} demos kept. The commonest cause, "
-            f"{count} times, was: {cause}. See one with `cpgen replay {path} --attempts N --video`"
+            f"stopped after {result['attempts']} attempts with {result['demos']} demos kept. The commonest cause, "
+            f"{count} times, was: {cause}. See one with `cpgen replay {shlex.quote(result['file'])} --attempts N`"
         )
+
+
+def _generate(args: argparse.Namespace, goal: "Goal", stack: ExitStack) -> dict[str, Any]:
+    from cpgen_isaac.dataset.output import check_output
+    from cpgen_isaac.dataset.shards import open_shards
+    from cpgen_isaac.generate.run import generate, write_preview
+    from cpgen_isaac.generate.workers import local_workers, ray_workers
+    from cpgen_isaac.planning.curobo_install import has_curobo, require_curobo
+
+    started, settings, preview = time.monotonic(), _settings(args), args.output_file.with_suffix(".preview.mp4")
+    settings.run("cpu")  # This checks the task, the cell, the source demos and their skills.
+    check_output(args.output_file, args.resume or args.overwrite, "--resume to extend it or --overwrite to replace it")
+    if not args.no_preview:
+        check_output(preview, args.resume or args.overwrite, "--no_preview or --overwrite")
+    make_workers = partial(ray_workers, args.ray_address) if args.ray_address else local_workers
+    workers = [
+        stack.enter_context(closing(w)) for w in make_workers(settings.simulator("cpu"), args.device, args.workers)
+    ]
+    device = workers[0].simulator.device
+    settings = replace(settings, planner=args.planner or ("curobo" if device != "cpu" and has_curobo() else "warp"))
+    if args.planner == "curobo" and not args.ray_address:
+        require_curobo(device)
+    shards = stack.enter_context(open_shards(args.output_file, settings.run(device), args.resume, args.overwrite))
+    show, before = stack.enter_context(progress(goal.demos or goal.attempts)), sum(shards.kept.values())
+
+    def watch(kept: int, attempts: int, status: str) -> None:
+        show(f"{kept} kept of {attempts} attempts; {status}", kept if goal.demos else attempts)
+
+    try:
+        path = generate(settings, goal, shards, workers, args.num_envs, watch)
+    except BaseException as error:
+        if kept := sum(shards.kept.values()):
+            error.add_note(f"\n{kept} finished demos are safe. Run the same command with --resume to carry on.")
+        raise
+    summary, seconds = read_summary(path), time.monotonic() - started
+    if filmed := summary["demos"] and not args.no_preview:
+        show("filming the preview", goal.demos or goal.attempts)
+        here = local_workers(settings.simulator("cpu"), None, 1) if args.ray_address else workers
+        write_preview(path, preview, stack.enter_context(closing(here[0])))
+    rate = max(summary["demos"] - before, 0) / seconds * 3600
+    return summary | {
+        "seconds": seconds,
+        "demos_per_hour": rate,
+        "file": str(path),
+        "preview": str(preview) if filmed else None,
+    }
 
 
 def _settings(args: argparse.Namespace) -> "Settings":
@@ -154,7 +161,6 @@ def _settings(args: argparse.Namespace) -> "Settings":
         seed=args.seed,
         obs=args.obs,
         method_name=args.method,
-        planner=args.planner,
         physics=args.physics,
         renderer=args.renderer,
         perturbation=args.perturbation,

@@ -26,11 +26,12 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     from cpgen_isaac.generate.workers import choose_devices
     from cpgen_isaac.robot.cell import Cell
     from cpgen_isaac.schema import read_yaml
+    from cpgen_isaac.sim import launch
 
     with open_dataset(args.file) as dataset:
-        stored, demos = dataset.run.cell, len(dataset)
-    cell = read_yaml(args.cell, Cell, defaults=stored) if args.cell else stored
-    for key in (key for key, value in cell if key != "cameras" and value != getattr(stored, key)):
+        stored, demos = dataset.run, len(dataset)
+    cell = read_yaml(args.cell, Cell, defaults=stored.cell) if args.cell else stored.cell
+    for key in (key for key, value in cell if key != "cameras" and value != getattr(stored.cell, key)):
         raise UserError(
             f"{args.cell} changes `{key}`, but the stored motion is only right for the old one. Change only `cameras`"
         )
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     device = choose_devices(args.device)[0]
     with progress() as show:
         show("starting Isaac Lab")
+        launch.start(stored.simulator(device))
         from cpgen_isaac.generate.replay import render_again
 
         render_again(args.file, args.output_file, args.obs, cell, device, show)

@@ -13,7 +13,8 @@ from cpgen_isaac.cli import arguments
 from cpgen_isaac.cli.streams import progress
 from cpgen_isaac.errors import UserError
 
-_FILMED, _MOST_FILMED = 4, 36
+_FILMED = 4
+_MOST_PIXELS = 4 * 720**2  # In a frame of video, all of which are held in memory.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,21 +34,22 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     from cpgen_isaac.dataset.output import check_output
     from cpgen_isaac.dataset.reader import open_dataset
     from cpgen_isaac.generate.workers import choose_devices
+    from cpgen_isaac.sim import launch
 
     video = (
         args.file.with_suffix(".replay.mp4") if args.video is True or (args.attempts and not args.video) else args.video
     )
     with open_dataset(args.file) as dataset:
-        demos = args.demos or list(range(len(dataset)))
+        stored, demos = dataset.run, args.demos or list(range(len(dataset)))
         if not args.attempts and not (demos and max(demos) < len(dataset)):
             raise UserError(f"{args.file} has {len(dataset)} demos, numbered from 0")
         numbers = args.attempts or dataset.column("number")[dataset.kept_rows[args.demos or demos[:_FILMED]]].tolist()
         failures = [(number, dataset.attempt(number).failure) for number in args.attempts or ()]
     if video:
-        if video.suffix.lower() != ".mp4" or len(numbers) > _MOST_FILMED:
-            raise UserError(
-                f"a video is an .mp4 file of at most {_MOST_FILMED} episodes, not {video} of {len(numbers)}"
-            )
+        if video.suffix.lower() != ".mp4":
+            raise UserError(f"a video is an .mp4 file, not {video}")
+        if len(numbers) > (most := _MOST_PIXELS // args.size**2):
+            raise UserError(f"a video of --size {args.size} holds at most {most} episodes, not {len(numbers)}")
         check_output(video, args.overwrite)
     device = choose_devices(args.device)[0]
 
@@ -55,6 +57,7 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     lines = [f"Attempt {number}: {failure.cause}: {failure.detail}" for number, failure in failures if failure]
     with progress() as show:
         show("starting Isaac Lab")
+        launch.start(stored.simulator(device))
         from cpgen_isaac.generate.replay import film_attempts, replay_demos
 
         if args.actions or not video:

@@ -21,10 +21,19 @@ def open_hdf5(path: Path) -> h5py.File:
     if not path.is_file():
         raise UserError(f"{path} is a folder, not a file" if path.is_dir() else f"{path} does not exist")
     try:
-        return h5py.File(path, "r", locking=False)
+        return with_small_cache(h5py.File(path, "r", locking=False))
     except OSError as error:
         problem = "is cut off: copy it again" if "truncated" in str(error) else f"cannot be read as HDF5: {error}"
         raise UserError(f"{path} {problem}") from error
+
+
+def with_small_cache(file: h5py.File) -> h5py.File:
+    """HDF5 otherwise remembers about 70 kB of each demo that it has read or written."""
+    config = file.id.get_mdc_config()
+    config.set_initial_size = True
+    config.initial_size = config.min_size = config.max_size = 2**17
+    file.id.set_mdc_config(config)
+    return file
 
 
 def demo_names(file: h5py.File) -> list[str]:

@@ -50,6 +50,10 @@ class Attempt:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # By their path in a demo; empty if it never ran.
 
     @property
+    def steps(self) -> range:
+        return range(len(self.executed_actions))
+
+    @property
     def executed_actions(self) -> np.ndarray:
         return self.arrays.get("executed_actions", self.arrays.get("actions", np.zeros((0, 8), np.float32)))
 

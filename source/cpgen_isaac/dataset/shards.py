@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cpgen_isaac.dataset.merge import merge, require_same_run
-from cpgen_isaac.dataset.output import check_output, new_file
+from cpgen_isaac.dataset.output import new_file
 from cpgen_isaac.dataset.reader import open_dataset
 from cpgen_isaac.dataset.records import Run
 from cpgen_isaac.errors import UserError
@@ -71,7 +71,6 @@ class Shards:
 @contextmanager
 def open_shards(output: Path, run: Run, resume: bool, overwrite: bool) -> Iterator[Shards]:
     """Claim `output` for this run alone."""
-    check_output(output, resume or overwrite, "--resume to extend it or --overwrite to replace it")
     shards = Shards(output, run)
     shards.folder.mkdir(exist_ok=True)
     with (shards.folder / "lock").open("w") as lock:

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 from cpgen_isaac.dataset.layout import FORMAT, UNITS
+from cpgen_isaac.dataset.reader import with_small_cache
 from cpgen_isaac.dataset.records import Attempt, Failure, Run
 
 _TEXT = h5py.string_dtype()
@@ -27,7 +28,7 @@ COLUMNS = {
 @contextmanager
 def create(stream: BinaryIO, run: Run) -> Iterator[h5py.File]:
     """A new file with its header. The block fills `data`, `assets` and `attempts`."""
-    with h5py.File(stream, "w", libver="v110") as file:
+    with with_small_cache(h5py.File(stream, "w", libver="v110")) as file:
         file.attrs.update(format_version=1, cpgen_format=FORMAT)
         stored = {"settings": run.settings, "cell": run.cell.model_dump(), "versions": run.versions}
         file.create_group("run").attrs.update({key: json.dumps(value) for key, value in stored.items()})

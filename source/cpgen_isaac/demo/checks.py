@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from cpgen_isaac.demo.ends import stand_offs
 from cpgen_isaac.demo.recording import Recording
 from cpgen_isaac.demo.skills import GRIPPER, Skill
 from cpgen_isaac.errors import UserError, unknown
+from cpgen_isaac.geometry import pose
+
+_GRASP_REACH = 0.03  # m from an object's bounding box.
 
 
 def checked(recording: Recording, skill: Skill, previous_stop: int, grips: str | None) -> Skill:
@@ -25,10 +29,16 @@ def checked(recording: Recording, skill: Skill, previous_stop: int, grips: str |
     if actor not in (GRIPPER, grips):
         raise UserError(f"the actor {actor} is not in the hand: no skill before it picks it up")
     closings = np.flatnonzero(closed[1:] > closed[:-1]) + 1
-    if not grips and bodies[reference].free and not np.any((start < closings) & (closings < stop)):
-        raise UserError(
-            f"the gripper does not close on {reference} within these steps. It closes at {closings.tolist()}"
-        )
+    if not grips and bodies[reference].free:
+        if not len(grasps := closings[(start < closings) & (closings < stop)]):
+            raise UserError(
+                f"the gripper does not close on {reference} within these steps. It closes at {closings.tolist()}"
+            )
+        tool = pose.relative(recording.poses(reference, grasps), recording.demo.T_world_tool[grasps])[:, :3]
+        if (gap := np.linalg.norm(stand_offs(tool, bodies[reference].bounds), axis=1).min()) > _GRASP_REACH:
+            raise UserError(
+                f"the gripper closes {1000 * gap:.0f} mm from {reference}. Is that the object that it grasps?"
+            )
     return skill.model_copy(update={"reference": reference, "actor": actor})
 
 

@@ -35,7 +35,9 @@ class Recording:
     def poses(self, name: str, steps: np.ndarray, still_from: int | None = None) -> np.ndarray:
         """`T_world_body` (n, 7). From step `still_from` on its object is taken as still, though a link may move."""
         body = self.bodies[name]
-        T_world_object = self.demo.T_world_object[body.owner][steps.clip(max=still_from)]
+        T_world_object = self.demo.T_world_object[body.owner][
+            steps if still_from is None else steps.clip(max=still_from)
+        ]
         return (
             pose.compose(T_world_object, body.link.pose_at(self.joints[name][steps])) if body.link else T_world_object
         )

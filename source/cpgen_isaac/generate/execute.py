@@ -6,9 +6,9 @@ import torch
 
 from cpgen_isaac.dataset.layout import Phase
 from cpgen_isaac.dataset.records import Attempt
-from cpgen_isaac.generate.keep import Referee
 from cpgen_isaac.generate.plan import HOLD_STEPS, Plan
 from cpgen_isaac.generate.recorder import Recorder
+from cpgen_isaac.generate.referee import Referee
 from cpgen_isaac.generate.steering import Steering
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.device import tensor

@@ -5,133 +5,94 @@ within its joint position and speed limits; and in transit neither the robot nor
 more than 1 N.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from cpgen_isaac.dataset.layout import Phase
 from cpgen_isaac.dataset.records import Failure
 from cpgen_isaac.generate.failures import Cause
-from cpgen_isaac.generate.plan import HOLD_STEPS, Plan
+from cpgen_isaac.generate.plan import HOLD_STEPS
+from cpgen_isaac.generate.problem import body_names, collision_world
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.planning.world import Situations
 from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import tensor
-from cpgen_isaac.sim.env import TaskEnv
-from cpgen_isaac.task.state import State, all_hold
-from cpgen_isaac.task.task import Margins
+from cpgen_isaac.robot.kinematics import tool_pose
+from cpgen_isaac.task.scene import Scene
 
 MAX_STRAY_FORCE = 1.0  # N
 MAX_RESTING_SPEED = 0.005  # m/s
-_SPIN_LEVER = 0.02  # m: a body's turning counts as the motion of a point this far from its origin.
 
 
-class Referee:
-    """Watches B environments, step by step."""
+@dataclass(frozen=True)
+class Episode:
+    """What the referee noted at each of an episode's steps. One that followed no plan has no `skill` in its log."""
 
-    def __init__(self, env: TaskEnv, success: Callable[[State], Margins]) -> None:
-        self._env, self._success = env, success
-        state = env.measure()
-        self._names, self._T_base_body = state.names, state.T_base_body.clone()
-        self._bits = 1 << torch.arange(len(state.names), device=env.device)
-        self._limits = tensor(np.array([panda.LOWER, panda.UPPER, panda.MAX_SPEED]), env.device)
-        self._streak = torch.zeros(env.num_envs, dtype=torch.int32, device=env.device)
-        self._log: list[dict[str, Tensor]] = []
-        self._conditions: dict[str, bool] = {}  # Whether each is a yes-or-no one.
+    log: Mapping[str, np.ndarray]
+    scene: Scene
+    cell: Cell
 
-    def watch(self, state: State, step: Plan | None = None) -> Tensor:
-        """Note the step just taken. Returns (B,) whether success has now lasted long enough."""
-        margins = self._success(state)
-        self._conditions = {name: margin.dtype == torch.bool for name, margin in margins.items()}
-        grasped = state.finger_touches.all(1)
-        change = state.T_base_body - self._T_base_body
-        turn = torch.minimum(
-            change[..., 3:].norm(dim=-1), (change[..., 3:] + 2 * self._T_base_body[..., 3:]).norm(dim=-1)
-        )
-        speed = (change[..., :3].norm(dim=-1) + 2 * _SPIN_LEVER * turn) / panda.CONTROL_DT * ~grasped
-        self._T_base_body = state.T_base_body.clone()
-        self._streak = (self._streak + 1) * (all_hold(margins) & (speed < MAX_RESTING_SPEED).all(1))
-
-        robot = self._env.scene["robot"].data
-        q, rate = robot.joint_pos.torch[:, :7], robot.joint_vel.torch[:, :7].abs()
-        low, high, fastest = self._limits
-        entry = {
-            "margins": torch.stack([margin.float() for margin in margins.values()], 1),
-            "speed": speed,
-            "grasped": grasped,
-            "excess": torch.cat([torch.maximum(low - q, q - high), rate - fastest], 1),
-        }
-        self._log.append(entry | ({} if step is None else {"stray": self._stray_forces(step.load)}))
-        return self._streak >= HOLD_STEPS
-
-    def _stray_forces(self, load: Tensor) -> Tensor:
-        """The greatest force (B, 3) in this step on the arm, on a finger and on the load, but for those among them."""
-        carried = (load[:, None] & self._bits).bool()[:, None]
-        arm, fingers, bodies, on_fingers, on_bodies = self._env.contact_history()
-        fingers = fingers - (on_fingers * carried[:, :, None, :, None]).sum(3)
-        bodies = (bodies - (on_bodies * carried[:, :, None, :, None]).sum(3) + on_fingers.sum(2)) * carried[..., None]
-        return torch.stack([forces.norm(dim=-1).amax((1, 2)) for forces in (arm, fingers, bodies)], 1)
-
-    def judge(self, lengths: list[int], plans: Plan | None = None) -> list[tuple[Failure | None, bool]]:
-        """For each episode, why it is not kept, and whether success held on its last step. `plans` is (N, B, ...)."""
-        log = {key: torch.stack([entry[key] for entry in self._log]).cpu().numpy() for key in self._log[0]}
-        if plans is not None:
-            log |= {key: getattr(plans, key).cpu().numpy() for key in ("skill", "phase", "held", "command")}
-        episodes = ({key: values[:length, env] for key, values in log.items()} for env, length in enumerate(lengths))
-        return [(self._failure(episode), bool((episode["margins"][-1] > 0).all())) for episode in episodes]
-
-    def _failure(self, log: dict[str, np.ndarray]) -> Failure | None:
-        """The earliest thing that went wrong."""
-        outcome = self._outcome(log)
-        if "skill" not in log:
+    def failure(self, conditions: Mapping[str, bool]) -> Failure | None:
+        """The earliest thing that went wrong. `conditions` names the margins, and says which are yes or no."""
+        outcome = self._outcome(conditions)
+        if "skill" not in self.log:
             return outcome
-        faults = []
-        for step in np.flatnonzero((log["stray"].max(1) > MAX_STRAY_FORCE) & (log["phase"] == Phase.TRANSIT))[:1]:
-            force, who = (
-                log["stray"][step].max(),
-                ("the arm or hand", "a finger", "the load")[log["stray"][step].argmax()],
-            )
-            faults.append(
-                (step, Cause.STRAY_CONTACT.at(log["skill"][step], f"{who} touched something with {force:.1f} N", force))
-            )
-        for step, column in np.argwhere(log["excess"] > 0)[:1]:
-            excess, unit = log["excess"][step, column], "rad/s" if column >= 7 else "rad"
-            faults.append(
-                (
-                    step,
-                    Cause.JOINT_LIMIT.at(
-                        log["skill"][step], f"joint {column % 7 + 1} is {excess:.3f} {unit} over", excess
-                    ),
-                )
-            )
-        if outcome:
-            faults += self._lost_grasps(log)
-        return min(faults, key=lambda fault: fault[0])[1] if faults else outcome
+        faults = [*self._broken_rules(), *(self._lost_grasps() if outcome else ())]
+        if not faults:
+            return outcome
+        step, cause, detail, amount = min(faults)
+        return cause.at(self.log["skill"][step], detail, amount)
 
-    def _outcome(self, log: dict[str, np.ndarray]) -> Failure | None:
-        margins, speeds = log["margins"][-HOLD_STEPS:].min(0), log["speed"][-HOLD_STEPS:].max(0)
-        for (name, yes_or_no), margin in zip(self._conditions.items(), margins, strict=True):
-            if not margin > 0:
-                return Cause.FINAL_CHECK.at(
-                    -1, f"not {name}" if yes_or_no else f"{name}: short by {-margin:.4f}", -margin
-                )
+    def _outcome(self, conditions: Mapping[str, bool]) -> Failure | None:
+        skill, speeds = self.log.get("skill", [-1])[-1], self.log["speed"][-HOLD_STEPS:].max(0)
+        for (name, yes_or_no), margins in zip(conditions.items(), self.log["margins"][-HOLD_STEPS:].T, strict=True):
+            if steps := int(np.sum(~(margins > 0))):
+                if yes_or_no:
+                    return Cause.FINAL_CHECK.at(
+                        skill, f"{name}: false on {steps} of the last {HOLD_STEPS} steps", steps
+                    )
+                return Cause.FINAL_CHECK.at(skill, f"{name}: short by {-margins.min():.4f}", -margins.min())
         if not speeds.max() < MAX_RESTING_SPEED:
-            return Cause.NOT_AT_REST.at(
-                -1, f"{self._names[speeds.argmax()]} moves at {1000 * speeds.max():.0f} mm/s", speeds.max()
-            )
+            name = list(self.scene.bodies)[speeds.argmax()]
+            return Cause.NOT_AT_REST.at(skill, f"{name} moves at {1000 * speeds.max():.0f} mm/s", speeds.max())
         return None
 
-    def _lost_grasps(self, log: dict[str, np.ndarray]) -> list[tuple[int, Failure]]:
+    def _broken_rules(self) -> Iterator[tuple[int, Cause, str, float]]:
+        stray = self.log["stray"] * (self.log["phase"] == Phase.TRANSIT)[:, None]
+        for step, column in np.argwhere(stray > MAX_STRAY_FORCE)[:1]:
+            force, who = stray[step, column], ("the arm or hand", "a finger", "the load")[column]
+            yield step, Cause.STRAY_CONTACT, f"{who} touched {self._touched(step)} with {force:.1f} N", force
+        for step, column in np.argwhere(self.log["excess"] > 0)[:1]:
+            excess, unit = self.log["excess"][step, column], "rad/s" if column >= 7 else "rad"
+            yield step, Cause.JOINT_LIMIT, f"joint {column % 7 + 1} is {excess:.3f} {unit} over its limit", excess
+
+    def _lost_grasps(self) -> Iterator[tuple[int, Cause, str, float]]:
         """Holds that ended with the object out of the fingers."""
-        held, faults = log["held"], []
-        edges = np.flatnonzero(np.diff(held, prepend=-1, append=-1)).tolist()
-        for start, stop in zip(edges, edges[1:], strict=False):
-            grasped = log["grasped"][start:stop, held[start]]
+        held = self.log["held"]
+        for start, stop in pairwise(np.flatnonzero(np.diff(held, prepend=-1, append=-1)).tolist()):
+            grasped = self.log["grasped"][start:stop, held[start]]
             if held[start] >= 0 and not grasped[-3:].any():
-                step = start + (np.flatnonzero(grasped)[-1] if grasped.any() else 0)
-                seconds, name = grasped.sum() * panda.CONTROL_DT, self._names[held[start]]
-                cause = Cause.SLIPPED if grasped.any() else Cause.GRASP_MISSED
-                faults.append(
-                    (step, cause.at(log["skill"][step], f"both fingers were on {name} for {seconds:.2f} s", seconds))
+                seconds, name = grasped.sum() * panda.CONTROL_DT, list(self.scene.bodies)[held[start]]
+                step, cause = (
+                    (start + int(np.flatnonzero(grasped)[-1]), Cause.SLIPPED)
+                    if grasped.any()
+                    else (start, Cause.GRASP_MISSED)
                 )
-        return faults
+                yield step, cause, f"both fingers were on {name} for {seconds:.2f} s", seconds
+
+    def _touched(self, step: int) -> str:
+        """The body nearest to the robot and its load after this step."""
+        margins = tensor([0.0, 0.002, 0.005, 0.01, 0.03], "cpu")
+        joints, held = tensor(self.log["joints"][step], "cpu").expand(len(margins), 9), int(self.log["held"][step])
+        fixtures = [pose.IDENTITY] * len(self.cell.fixtures)
+        T_base_body = tensor(np.array([*self.log["T_base_body"][step], *fixtures]), "cpu").expand(len(margins), -1, 7)
+        T_tool_held = pose.relative(tool_pose(joints[:, :7], self.cell.gripper.tool_offset), T_base_body[:, held])
+        zero = torch.zeros(len(margins), dtype=torch.int32)
+        situations = Situations(zero, T_base_body, joints[:, 7], zero + held, T_tool_held, margins, zero, zero)
+        hits = collision_world([self.scene], self.cell, "cpu").hits(situations, joints[:, None, :7])[:, 0].tolist()
+        return next((body_names(self.scene, self.cell)[hit] for hit in hits if hit >= 0), "something")

@@ -20,19 +20,26 @@ EVERYTHING = 2**31 - 1
 _BACK_OFFS = (0.0, 0.003, 0.006, 0.01)  # m: how much shallower a grasp may be.
 
 
+def body_names(scene: Scene, cell: Cell) -> list[str]:
+    """The planner's bodies: the objects and their links, then the cell's fixtures."""
+    return [*scene.bodies, *cell.fixtures]
+
+
+def collision_world(scenes: Sequence[Scene], cell: Cell, device: str) -> World:
+    fixtures = [fixture.parts for fixture in cell.fixtures.values()]
+    return World(cell, [[*(body.parts for body in scene.bodies.values()), *fixtures] for scene in scenes], device)
+
+
 class Problem:
-    """B scenes. Their bodies are the objects and links, then the cell's fixtures."""
+    """B scenes, in which the same skills are to be done."""
 
     def __init__(
         self, scenes: Sequence[Scene], constraints: Sequence[Constraint], cell: Cell, method: Method, device: str
     ) -> None:
         self.scenes, self.cell, self.method, self.device = scenes, cell, method, device
         self.tool_offset = cell.gripper.tool_offset
-        self.names = [*scenes[0].bodies, *cell.fixtures]
-        fixtures = [fixture.parts for fixture in cell.fixtures.values()]
-        self.world = World(
-            cell, [[*(body.parts for body in scene.bodies.values()), *fixtures] for scene in scenes], device
-        )
+        self.names, self.world = body_names(scenes[0], cell), collision_world(scenes, cell, device)
+        fixtures = cell.fixtures
         self.arm = tensor(np.array([scene.arm for scene in scenes]), device)
         self.T_base_body = tensor(
             np.array([[*_start_poses(scene), *[pose.IDENTITY] * len(fixtures)] for scene in scenes]), device

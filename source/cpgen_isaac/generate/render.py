@@ -18,34 +18,34 @@ _PIXELS_PER_BUILD = {"cpu": 24 * 84 * 84, "cuda": 256 * 84 * 84}  # Of one camer
 
 
 def render(
-    episodes: Sequence[Attempt], cell: Cell, obs: str, simulator: Simulator, stride: int = 1, report: Report = ignore
+    episodes: Sequence[Attempt],
+    steps: Sequence[Sequence[int]],
+    cell: Cell,
+    obs: str,
+    simulator: Simulator,
+    report: Report = ignore,
 ) -> list[dict[str, np.ndarray]]:
-    """Each episode's images (N, H, W, C) by name, as seen before every `stride`-th action."""
-    states = [episode.states_before_actions() for episode in episodes]
-    lengths = np.array([len(episode.arrays["actions"]) for episode in episodes])
-    steps = np.minimum(np.arange(0, lengths.max(), stride)[:, None], lengths - 1)
-    paths = [path for path in states[0] if "velocity" not in path]
+    """Each episode's images (N, H, W, C) by name, as seen before the actions of its N `steps`."""
+    count, states = max(map(len, steps)), [episode.states_before_actions() for episode in episodes]
+    padded = [np.pad(chosen, (0, count - len(chosen)), "edge") for chosen in steps]
     poses = {
         path: tensor(
-            np.stack([state[path][rows] for state, rows in zip(states, steps.T, strict=True)], 1), simulator.device
+            np.stack([state[path][rows] for state, rows in zip(states, padded, strict=True)], 1), simulator.device
         )
-        for path in paths
+        for path in states[0]
+        if "velocity" not in path
     }
     videos: dict[str, torch.Tensor] = {}
     with build([episode.scene for episode in episodes], cell, simulator, obs, contacts=False) as env:
-        for t in range(len(steps)):
-            if t % 20 == 0:
-                report(f"rendering {len(episodes)} demos: {t / len(steps):.0%}")
+        for t in range(count):
+            report(f"rendering {len(episodes)} demos: {t / count:.0%}")
             env.write_state({path: values[t] for path, values in poses.items()})
             for name, images in env.capture().items():
                 if name not in videos:
-                    videos[name] = images.new_empty((len(images), len(steps), *images.shape[1:]))
+                    videos[name] = images.new_empty((len(images), count, *images.shape[1:]))
                 videos[name][:, t] = images
     arrays = {name: video.cpu().numpy() for name, video in videos.items()}
-    return [
-        {name: video[index, : -(-length // stride)] for name, video in arrays.items()}
-        for index, length in enumerate(lengths)
-    ]
+    return [{name: video[index, : len(chosen)] for name, video in arrays.items()} for index, chosen in enumerate(steps)]
 
 
 def with_images(
@@ -54,8 +54,10 @@ def with_images(
     """The attempts, the kept ones with the images of `obs`. Demos of like length are rendered together."""
     wanted = [attempt for attempt in attempts if IMAGES[obs] and not attempt.failure]
     yield from (attempt for attempt in attempts if attempt.failure or not IMAGES[obs])
-    wanted.sort(key=lambda attempt: len(attempt.arrays["actions"]))
+    wanted.sort(key=lambda attempt: len(attempt.steps))
     pixels = max(camera.width * camera.height for camera in (cell.cameras.front, cell.cameras.wrist))
     for batch in batched(wanted, max(1, _PIXELS_PER_BUILD[torch.device(simulator.device).type] // pixels)):
-        for attempt, images in zip(batch, render(batch, cell, obs, simulator, report=report), strict=True):
+        for attempt, images in zip(
+            batch, render(batch, [each.steps for each in batch], cell, obs, simulator, report), strict=True
+        ):
             yield replace(attempt, arrays=attempt.arrays | {f"obs/{name}": video for name, video in images.items()})

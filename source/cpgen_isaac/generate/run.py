@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
 from cpgen_isaac.dataset.layout import IMAGES
+from cpgen_isaac.dataset.reader import open_dataset
 from cpgen_isaac.dataset.shards import Shards
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.generate.schedule import Goal, Schedule
@@ -15,6 +16,7 @@ from cpgen_isaac.generate.workers import Worker
 DEFAULT_NUM_ENVS = {"cpu": 64, "cuda": 1024}
 _BUILDS_PER_WAVE = {"cpu": 4, "cuda": 1}  # Without images. With them one build's worth, so that shards come often.
 _LEAST_SHARE = {False: 64, True: 8}  # Attempts that make it worth starting another worker, without and with images.
+_PREVIEW_DEMOS, _PREVIEW_SIZE, _PREVIEW_STRIDE = 3, 224, 2
 _MAX_DEATHS = 3  # In a row.
 
 Watcher = Callable[[int, int, str], None]  # Is told the demos kept, the attempts made and what the workers are doing.
@@ -24,7 +26,7 @@ def generate(
     settings: Settings, goal: Goal, shards: Shards, workers: Sequence[Worker], num_envs: int | None, watch: Watcher
 ) -> Path:
     """Returns the file written: the output, or `*.failed.hdf5` beside it if no attempt was kept."""
-    kind, images = workers[0].device.partition(":")[0], bool(IMAGES[settings.obs])
+    kind, images = workers[0].simulator.device.partition(":")[0], bool(IMAGES[settings.obs])
     num_envs = num_envs or DEFAULT_NUM_ENVS[kind]
     wave_size = num_envs * (1 if images else _BUILDS_PER_WAVE[kind])
     schedule, deaths = Schedule(goal, settings, shards), 0
@@ -58,3 +60,12 @@ def generate(
     path = shards.output if any(shards.kept.values()) else shards.output.with_suffix(".failed.hdf5")
     shards.finish(path, schedule.last)
     return path
+
+
+def write_preview(path: Path, video: Path, worker: Worker) -> None:
+    """Film a dataset's first demos."""
+    with open_dataset(path) as dataset:
+        numbers = dataset.column("number")[dataset.kept_rows[:_PREVIEW_DEMOS]].tolist()
+    worker.submit(
+        "cpgen_isaac.generate.replay:film_attempts", path, numbers, video, _PREVIEW_SIZE, _PREVIEW_STRIDE
+    ).result()

@@ -8,9 +8,9 @@ from cpgen_isaac.dataset.output import new_file
 from cpgen_isaac.dataset.records import Attempt, Simulator
 from cpgen_isaac.dataset.writer import write_shard
 from cpgen_isaac.errors import UserError
-from cpgen_isaac.generate.keep import Referee
 from cpgen_isaac.generate.plan import HOLD_STEPS
 from cpgen_isaac.generate.recorder import Recorder
+from cpgen_isaac.generate.referee import Referee
 from cpgen_isaac.generate.settings import describe_run
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.device import tensor

@@ -18,7 +18,7 @@ _ELEVATION, _AZIMUTH, _DISTANCE = np.radians(27), np.radians(-25), 1.15
 
 
 def film(
-    episodes: Sequence[Attempt], cell: Cell, simulator: Simulator, size: int = 240, stride: int = 2
+    episodes: Sequence[Attempt], cell: Cell, simulator: Simulator, size: int, steps: Sequence[Sequence[int]]
 ) -> list[np.ndarray]:
     """Each episode's colour frames (N, size, size, 3), from a camera that takes in the hand and all the objects."""
     points = np.concatenate(
@@ -36,7 +36,7 @@ def film(
     cameras = Cameras(front=front, wrist=cell.cameras.wrist.model_copy(update={"height": 8, "width": 8}))
     return [
         images["front_rgb"]
-        for images in render(episodes, cell.model_copy(update={"cameras": cameras}), "rgb", simulator, stride)
+        for images in render(episodes, steps, cell.model_copy(update={"cameras": cameras}), "rgb", simulator)
     ]
 
 
@@ -44,7 +44,7 @@ def write_video(
     path: Path, episodes: Sequence[Attempt], cell: Cell, simulator: Simulator, size: int = 240, stride: int = 2
 ) -> None:
     """A grid of the episodes at their true speed, as MP4."""
-    clips = film(episodes, cell, simulator, size, stride)
+    clips = film(episodes, cell, simulator, size, [episode.steps[::stride] for episode in episodes])
     columns = len(clips) if len(clips) <= 3 else math.ceil(math.sqrt(len(clips)))
     blank = [np.zeros_like(clips[0][0])] * (-len(clips) % columns)
     with (

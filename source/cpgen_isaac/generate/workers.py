@@ -3,6 +3,8 @@
 Simulation stays out of the process that owns the output, so a crash in it costs one wave and corrupts nothing.
 """
 
+import gc
+import logging
 import multiprocessing
 import os
 import signal
@@ -10,12 +12,15 @@ import threading
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any, Protocol
 
 import psutil
 
+from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.errors import UserError
+from cpgen_isaac.sim import launch
 
 _CONTEXT = multiprocessing.get_context("spawn")
 _MEMORY_GROWTH = (
@@ -29,7 +34,7 @@ _status: Any = None  # In a local worker: the text that its parent shows.
 class Worker(Protocol):
     """A job is `module:function`. It is called with the given arguments, then `device` and `report` by name."""
 
-    device: str
+    simulator: Simulator
     lost: tuple[type[Exception], ...]  # What a job's future raises if its process died.
 
     def submit(self, job: str, *arguments: Any) -> Future: ...
@@ -42,8 +47,8 @@ class Worker(Protocol):
 class LocalWorker:
     lost: tuple[type[Exception], ...] = (BrokenProcessPool,)
 
-    def __init__(self, device: str) -> None:
-        self.device, self._status = device, _CONTEXT.RawArray("c", 64)
+    def __init__(self, simulator: Simulator) -> None:
+        self.simulator, self._status = simulator, _CONTEXT.RawArray("c", 64)
         self._pool: ProcessPoolExecutor | None = None
         self._first_size = 0
 
@@ -54,7 +59,7 @@ class LocalWorker:
             self._status.value, self._first_size = b"starting Isaac Lab", 0
             self._pool = ProcessPoolExecutor(1, _CONTEXT, _start, (self._status,))
             self._process = psutil.Process(self._pool.submit(os.getpid).result())
-        return self._pool.submit(_run, job, arguments, self.device)
+        return self._pool.submit(_run, job, arguments, self.simulator)
 
     def status(self) -> str:
         return self._status.value.decode()
@@ -78,7 +83,7 @@ class LocalWorker:
 class RayWorker:
     """Each job is a Ray task. Its result comes back through Ray, so the nodes need no shared disk."""
 
-    def __init__(self, device: str) -> None:
+    def __init__(self, simulator: Simulator) -> None:
         import ray
 
         self.lost: tuple[type[Exception], ...] = (
@@ -87,11 +92,13 @@ class RayWorker:
             ray.exceptions.OutOfMemoryError,
             ray.exceptions.ObjectLostError,
         )
-        self.device = device
-        self._remote = ray.remote(num_gpus=int(device != "cpu"), max_retries=0, max_calls=_RAY_JOBS_PER_PROCESS)(_run)
+        self.simulator = simulator
+        self._remote = ray.remote(
+            num_gpus=int(simulator.device != "cpu"), max_retries=0, max_calls=_RAY_JOBS_PER_PROCESS
+        )(_run)
 
     def submit(self, job: str, *arguments: Any) -> Future:
-        return self._remote.remote(job, arguments, self.device).future()
+        return self._remote.remote(job, arguments, self.simulator).future()
 
     def status(self) -> str:
         return "on Ray"
@@ -100,27 +107,31 @@ class RayWorker:
         """Ray cancels a driver's tasks when it exits."""
 
 
-def local_workers(device: str | None, count: int | None) -> list[Worker]:
+def local_workers(presets: Simulator, device: str | None, count: int | None) -> list[Worker]:
     """By default one for each GPU, or else for each core that this process may use and has 3 GB for."""
+    launch.require(presets.physics, presets.renderer)
     devices = choose_devices(device)
     cores = min(len(os.sched_getaffinity(0)), max(1, psutil.virtual_memory().available // (3 << 30)))
     count = count or (cores if devices == ["cpu"] else len(devices))
-    return [LocalWorker(devices[index % len(devices)]) for index in range(count)]
+    return [LocalWorker(replace(presets, device=devices[index % len(devices)])) for index in range(count)]
 
 
-def ray_workers(address: str, device: str | None, count: int | None) -> list[Worker]:
+def ray_workers(address: str, presets: Simulator, device: str | None, count: int | None) -> list[Worker]:
     """By default one for each of the cluster's GPUs, or else for each of its cores."""
     try:
         import ray
 
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except ImportError as error:
         raise UserError('--ray_address needs Ray. In the checkout, run: uv pip install -e ".[ray]"') from error
     except ConnectionError as error:
         raise UserError(f"cannot reach Ray at {address}: {error}") from error
     resources = ray.cluster_resources()
     kind = "GPU" if device != "cpu" and "GPU" in resources else "CPU"
-    return [RayWorker("cuda:0" if kind == "GPU" else "cpu") for _ in range(count or int(resources[kind]))]
+    return [
+        RayWorker(replace(presets, device="cuda:0" if kind == "GPU" else "cpu"))
+        for _ in range(count or int(resources[kind]))
+    ]
 
 
 def choose_devices(device: str | None) -> list[str]:
@@ -156,5 +167,9 @@ def _report(text: str) -> None:
         _status.value = text.encode()[:63]
 
 
-def _run(job: str, arguments: tuple[Any, ...], device: str) -> Any:
-    return resolve_name(job)(*arguments, device=device, report=_report)
+def _run(job: str, arguments: tuple[Any, ...], simulator: Simulator) -> Any:
+    launch.start(simulator)  # Isaac Sim has to start before the job's module imports USD.
+    function = resolve_name(job)
+    if not gc.get_freeze_count():
+        gc.freeze()  # Isaac Lab collects garbage after every build, which need not walk all the imported modules.
+    return function(*arguments, device=simulator.device, report=_report)

@@ -6,21 +6,18 @@ object of environment 0, and it knows neither the parts' true shapes nor what ma
 
 from collections import Counter
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from cpgen_isaac.errors import UserError
+from cpgen_isaac.planning.curobo_install import require_curobo
 from cpgen_isaac.planning.curobo_scene import CARRIER, CuroboScene, robot_config
 from cpgen_isaac.planning.planner import Paths, straight_moves
 from cpgen_isaac.planning.rrt import LIMIT_MARGIN, WarpPlanner
 from cpgen_isaac.planning.world import Situations, World
 from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.device import tensor
-
-COMMIT = "a35a708"  # The one that this was written against.
 
 # With a world per row cuRobo has no graph search, and all its own guesses are the same straight move. Ours bow from
 # that move by these angles at the middle: not at all, raised, drawn in, and both.
@@ -30,28 +27,6 @@ _BOWS = (
     (0.0, -0.5, 0.0, -0.6, 0.0, 0.0, 0.0),
     (0.0, -1.0, 0.0, -0.4, 0.0, -0.5, 0.0),
 )
-
-
-def require_curobo(device: str) -> None:
-    """Raise a `UserError` unless cuRobo v2 can run on `device`."""
-    advice = f"Install cuRobo v2 (commit {COMMIT}) by its own instructions, or use --planner warp."
-    if not find_spec("curobo"):
-        raise UserError(f"cuRobo is not installed. {advice}")
-    try:
-        if not find_spec("curobo.batch_motion_planner"):
-            found = "v1, which has another API" if find_spec("curobo.wrap") else "not NVIDIA's cuRobo v2"
-            raise UserError(f"the installed package curobo is {found}. {advice}")
-        import curobo.batch_motion_planner  # noqa: F401
-    except ImportError as error:
-        raise UserError(f"cuRobo cannot be imported: {error}. {advice}") from error
-    if torch.device(device).type != "cuda" or not torch.cuda.is_available():
-        raise UserError(f"cuRobo needs a CUDA device, and {device} is not one, or does not work. Use --planner warp.")
-    from curobo._src.curobolib.backends import get_backend
-
-    try:
-        get_backend()
-    except (ValueError, RuntimeError) as error:
-        raise UserError(f"cuRobo cannot load its CUDA kernels: {error}. {advice}") from error
 
 
 @cache

@@ -1,0 +1,60 @@
+"""Make the docs' gallery, with a picture of each task on several drawn shapes, and the README's animation."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from cpgen_isaac.generate.settings import Settings
+from cpgen_isaac.generate.video import film, write_video
+from cpgen_isaac.generate.wave import run_attempts
+from cpgen_isaac.task.registry import installed_tasks
+
+IMAGES = Path(__file__).parents[1] / "docs/images"
+SHAPES, TILE = 4, 220
+
+
+def demos(settings: Settings, count: int) -> list:
+    return [attempt for attempt in run_attempts(settings, range(count + 2), 64, "cpu") if not attempt.failure][:count]
+
+
+def picture(task: str, videos: Path | None) -> None:
+    """A column for each scene: its start above its end. It is rendered at twice the size, to smooth its edges."""
+    settings = Settings(task)
+    episodes, cell, simulator = demos(settings, SHAPES), settings.task.cell, settings.simulator("cpu")
+    ends = [[0, episode.steps[-1]] for episode in episodes]
+    clips = film(episodes, cell, simulator, 2 * TILE, ends)
+    Image.fromarray(np.hstack([np.vstack(clip) for clip in clips])).reduce(2).save(IMAGES / f"{task}.jpg", quality=85)
+    if videos:
+        write_video(videos / f"{task}.mp4", episodes[:2], cell, simulator)
+
+
+def animation(tasks: list[str]) -> None:
+    clips = []
+    for settings in map(Settings, tasks):
+        episodes = demos(settings, 2)
+        steps = [episode.steps[::3] for episode in episodes]
+        clips.append(film(episodes, settings.task.cell, settings.simulator("cpu"), 2 * TILE, steps))
+    frames = [
+        Image.fromarray(
+            np.hstack([np.vstack([clip[min(t, len(clip) - 1)] for clip in pair]) for pair in clips])
+        ).reduce(2)
+        for t in range(max(len(clip) for pair in clips for clip in pair))
+    ]
+    frames[0].save(IMAGES / "demos.webp", save_all=True, append_images=frames[1:], duration=100, loop=0, quality=75)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--tasks", nargs="*", default=[name for name, task in installed_tasks().items() if task.vary_shapes]
+    )
+    parser.add_argument("--animate", nargs="*", default=["StackThreeG", "SquareG", "MugCleanupG", "WineGlassHangingG"])
+    parser.add_argument("--videos", type=Path, help="also write a video of each task to this folder")
+    args = parser.parse_args()
+    IMAGES.mkdir(exist_ok=True)
+    for name in args.tasks:
+        picture(name, args.videos)
+    if args.animate:
+        animation(args.animate)
