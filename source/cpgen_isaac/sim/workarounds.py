@@ -1,5 +1,7 @@
 """Everything that we change in Isaac Lab's dependencies. tests/sim/test_workarounds.py shows that each is needed."""
 
+import ctypes
+import gc
 import logging
 import warnings
 from functools import cache, wraps
@@ -14,6 +16,19 @@ def apply() -> None:
     _allow_pinned_memory_without_cuda()
     _run_physx_on_the_calling_thread()
     _silence_harmless_warnings()
+
+
+@cache
+def spare_imports_from_collection() -> None:
+    """Closing a build runs Python's collector, which would walk the million objects that the imports left."""
+    gc.collect()
+    gc.freeze()
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the pages that a closed build freed, and the next build reuses only some."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _allow_pinned_memory_without_cuda() -> None:
