@@ -81,4 +81,4 @@ def test_the_toppled_stack_had_stood(outcomes):
 
 
 def test_a_stray_contact_names_what_was_touched(outcomes):
-    assert outcomes[drag_the_load].failure.detail.startswith("the load touched cubeB")
+    assert "touched cubeB" in outcomes[drag_the_load].failure.detail

@@ -73,12 +73,12 @@ def test_twins_draw_mass_friction_and_grip_force():
 def test_the_wine_racks_channel_is_no_wider_than_18_mm_for_270_degrees_and_no_line_leads_to_a_seat():
     def in_rack(points):
         points = np.concatenate([points[..., :2], np.broadcast_to((TOP - 0.001, 1), (*points.shape[:-1], 2))], -1)
-        return np.any([(points @ part.planes.T).max(-1) <= 0 for part in RACK.parts[2:21]], axis=0)
+        return np.any([(points @ part.planes.T).max(-1) <= 0 for part in RACK.parts[2:24]], axis=0)
 
     reach = np.arange(0, 0.06, 0.0001)[:, None]
     for degrees in range(15, 266, 10):
         across = np.array([-np.sin(np.radians(degrees + 30)), np.cos(np.radians(degrees + 30)), 0])
         width = sum(reach[in_rack(channel(degrees) + side * reach * across).argmax(), 0] for side in (-1, 1))
-        assert 0.015 < width < 0.0185
+        assert 0.016 < width < 0.0183
     rays = np.exp(1j * np.radians(np.arange(0, 360, 5)))[:, None] * reach[::5, 0]
     assert in_rack(channel(0)[:2] + np.stack([rays.real, rays.imag], -1)).any(1).all()

@@ -14,7 +14,7 @@ TOP = 0.282
 CHANNEL, _STRIP, _THICKNESS = 0.018, 0.005, 0.002
 _PITCH = CHANNEL + _STRIP
 _SEAT_RADIUS = 0.1
-_BENDS = (*range(0, 270, 45), *range(270, 631, 30))  # Degrees along the strip, which makes 1¾ turns.
+_BENDS = range(0, 631, 30)  # Degrees along the strip, which makes 1¾ turns.
 
 
 def _spiral(degrees: float, offset: float) -> np.ndarray:
