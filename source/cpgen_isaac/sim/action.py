@@ -54,7 +54,6 @@ class ToolPoseAction(ActionTerm):
         self._asset.set_joint_velocity_target_index(target=(self._target - self._previous) / CONTROL_DT)
 
     def apply_actions(self) -> None:
-        self._env.record_contacts()
         self._substep += 1
         target = torch.lerp(self._previous, self._target, self._substep / self._substeps)
         self._asset.set_joint_position_target_index(target=target)

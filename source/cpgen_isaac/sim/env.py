@@ -63,7 +63,6 @@ class TaskEnv(ManagerBasedRLEnv):
         if contacts:
             add_contact_sensors(cfg.scene, scenes[0])
             cfg.scene.lazy_sensor_update = bool(IMAGES[cfg.obs])  # Or else cameras would render at every physics step.
-        self._lazy_contacts = contacts and cfg.scene.lazy_sensor_update
         super().__init__(cfg, render_mode)
 
     def reset(self, env_ids: torch.Tensor | slice | None = None, *, seed: int | None = None, **options: Any) -> Any:
@@ -77,11 +76,6 @@ class TaskEnv(ManagerBasedRLEnv):
         if self._on_newton:
             newton.require_room()
         return result
-
-    def record_contacts(self) -> None:
-        """Call between physics steps: a lazy sensor's history grows only when it is read."""
-        if self._lazy_contacts:
-            self.contact_history()
 
     def place_scenes(self, env_ids: torch.Tensor | slice) -> None:
         """Put these environments at their start, which is drawn anew if the scenes are the environment's own."""
