@@ -22,6 +22,7 @@ def decimated(path: Path) -> trimesh.Scene:
     for colour, mesh in joined.items():
         budget = max(200, TRIANGLES_PER_LINK * len(mesh.faces) // total)
         mesh = mesh.simplify_quadric_decimation(face_count=budget) if len(mesh.faces) > budget else mesh
+        mesh = trimesh.graph.smooth_shade(mesh, angle=0.6, facet_minarea=None)  # Splits vertices along sharp edges.
         mesh.visual.vertex_colors = colour
         scene.add_geometry(mesh)
     return scene

@@ -34,7 +34,6 @@ def export(dataset: Dataset, folder: Path, overwrite: bool, report: Callable[[in
     """Write `folder`, whole or not at all. `report` is given the number of demos done."""
     if not len(dataset):
         raise UserError(f"{dataset.file.filename} has no demos. `cpgen inspect` shows why")
-    _limit_cache(dataset.file)
     with _new_folder(folder, overwrite) as root:
         try:
             from lerobot.datasets import LeRobotDatasetMetadata
@@ -64,14 +63,6 @@ def export(dataset: Dataset, folder: Path, overwrite: bool, report: Callable[[in
             "versions": dataset.run.versions,
         }
         (root / _RECORD).write_text(json.dumps(run | {"attempts": numbers, "files": [*_files(root), _RECORD]}))
-
-
-def _limit_cache(file: h5py.File) -> None:
-    """HDF5 otherwise remembers about 70 kB of each demo that it has read."""
-    config = file.id.get_mdc_config()
-    config.set_initial_size = True
-    config.initial_size = config.min_size = config.max_size = 2**17
-    file.id.set_mdc_config(config)
 
 
 def _columns(demo: h5py.Group) -> dict[str, np.ndarray]:

@@ -14,7 +14,7 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.cell import Camera, Cameras, Cell
 from cpgen_isaac.robot.panda import CONTROL_DT
 
-_ELEVATION, _AZIMUTH, _DISTANCE = np.radians(27), np.radians(-25), 1.15
+_ELEVATION, _AZIMUTH, _DISTANCE = np.radians(27), np.radians(-8), 1.15
 
 
 def film(

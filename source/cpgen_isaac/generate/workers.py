@@ -3,7 +3,6 @@
 Simulation stays out of the process that owns the output, so a crash in it costs one wave and corrupts nothing.
 """
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -169,7 +168,4 @@ def _report(text: str) -> None:
 
 def _run(job: str, arguments: tuple[Any, ...], simulator: Simulator) -> Any:
     launch.start(simulator)  # Isaac Sim has to start before the job's module imports USD.
-    function = resolve_name(job)
-    if not gc.get_freeze_count():
-        gc.freeze()  # Isaac Lab collects garbage after every build, which need not walk all the imported modules.
-    return function(*arguments, device=simulator.device, report=_report)
+    return resolve_name(job)(*arguments, device=simulator.device, report=_report)

@@ -17,7 +17,7 @@ class ToolPoseAction(ActionTerm):
 
     def __init__(self, cfg: ActionTermCfg, env: Any) -> None:
         super().__init__(cfg, env)
-        self._gripper = env.cell.gripper
+        self._gripper, self._drives = env.cell.gripper, self._asset.actuators.target_command
         self._substeps, self._substep = env.cfg.decimation, 0
         self._follow_rate = -math.expm1(-CONTROL_DT / env.cell.tracking_lag) if env.cell.tracking_lag else 1.0
         self._squeeze = tensor([scene.grip_force / FINGER_STIFFNESS for scene in env.scenes], self.device)
@@ -42,8 +42,8 @@ class ToolPoseAction(ActionTerm):
     def reset(self, env_ids: torch.Tensor | slice) -> None:
         joints = self._asset.data.joint_pos.torch[env_ids]
         self._target[env_ids], self._commanded[env_ids], self._openings[env_ids] = joints, joints[:, :7], joints[:, 7:8]
-        self._asset.set_joint_position_target_index(target=self._target)
-        self._asset.set_joint_velocity_target_index(target=torch.zeros_like(self._target))
+        self._drives.set_position_index(value=self._target)
+        self._drives.set_velocity_index(value=torch.zeros_like(self._target))
 
     def process_actions(self, actions: torch.Tensor) -> None:
         self._actions[:] = actions
@@ -51,12 +51,12 @@ class ToolPoseAction(ActionTerm):
         self._commanded = follow(self._commanded, self._actions[:, None, :7], self._gripper.tool_offset)[:, 0]
         arm = torch.lerp(self._previous[:, :7], self._commanded, self._follow_rate)
         self._target = torch.cat([arm, self._finger_target()[:, None].expand(-1, 2)], 1)
-        self._asset.set_joint_velocity_target_index(target=(self._target - self._previous) / CONTROL_DT)
+        self._drives.set_velocity_index(value=(self._target - self._previous) / CONTROL_DT)
 
     def apply_actions(self) -> None:
         self._substep += 1
         target = torch.lerp(self._previous, self._target, self._substep / self._substeps)
-        self._asset.set_joint_position_target_index(target=target)
+        self._drives.set_position_index(value=target)
 
     def _finger_target(self) -> torch.Tensor:
         """Both fingers are sprung towards one target, which centres what they hold. Its lead sets their force."""

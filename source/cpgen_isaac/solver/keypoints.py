@@ -19,7 +19,7 @@ LIMIT_MARGIN = 0.06  # rad: room that a solution leaves for corrections while it
 
 _MAX_ITERATIONS = 12
 _MAX_STEP = 0.5  # rad
-_CONVERGED = 2.0e-3  # rad. The error after a step is of the order of its square.
+_CONVERGED = 1.0e-4  # rad
 
 
 @wp.func

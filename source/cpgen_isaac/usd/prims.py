@@ -10,7 +10,9 @@ from cpgen_isaac.geometry.part import Colour, Part
 
 Types = Sdf.ValueTypeNames
 _TYPE_OF = {bool: Types.Bool, int: Types.Int, float: Types.Float, str: Types.Token, Gf.Quatf: Types.Quatf}
-_CONTACT_OFFSET = 0.004  # m
+_CONTACT_OFFSET = (
+    0.002  # m. At twice this, every wall of a standing mug is in contact, and physics takes twice as long.
+)
 
 
 def prim(parent: Sdf.PrimSpec, name: str, kind: str, apis: Sequence[str] = ()) -> Sdf.PrimSpec:

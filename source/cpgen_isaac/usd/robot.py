@@ -1,7 +1,7 @@
 """The Panda, as fitted in a cell, as USD."""
 
 import numpy as np
-from pxr import Gf, Sdf
+from pxr import Gf, Sdf, Vt
 
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot import panda
@@ -16,10 +16,9 @@ def author_robot(parent: Sdf.PrimSpec, name: str, cell: Cell, visuals: bool) -> 
     """Write the articulation `parent/name`. Physics alone builds faster without the `visuals`."""
     robot = assembly(parent, name, articulated=True)
     bodies: dict[str, Sdf.PrimSpec] = {}
-    poses: dict[str, np.ndarray] = {}
+    poses = panda.link_poses(np.zeros(9))
     for link in panda.LINKS.values():
         above = link.joint
-        poses[link.name] = pose.compose(poses[above.parent], above.T_parent_link) if above else pose.IDENTITY
         body = bodies[link.name] = rigid_body(robot, link.name, poses[link.name], ["PhysicsMassAPI"])
         attributes(body, "physxRigidBody", disableGravity=True)  # The Franka's controller cancels its own weight.
         _set_inertia(body, *link.inertial)
@@ -47,8 +46,10 @@ def _add_shapes(robot: Sdf.PrimSpec, body: Sdf.PrimSpec, link: panda.Link, cell:
             paint(mesh(body, f"fitting_{index}", part.vertices, part.triangles), part.colour)
     if visuals and parts[0] in link.collision_parts:
         for index, visual in enumerate(link.visual_meshes):
-            paint(
-                mesh(body, f"visual_{index}", visual.vertices, visual.faces), tuple(visual.visual.main_color[:3] / 255)
+            spec = mesh(body, f"visual_{index}", visual.vertices, visual.faces)
+            paint(spec, tuple(visual.visual.main_color[:3] / 255))
+            attribute(
+                spec, "normals", Types.Normal3fArray, Vt.Vec3fArray.FromNumpy(visual.vertex_normals.astype(np.float32))
             )
 
 

@@ -36,7 +36,7 @@ def cabinet(twin: bool = False) -> ObjectModel:
     parts = tuple(part.moved(pose.make(_DRAWER_ORIGIN)) for part in drawer)
     return ObjectModel(
         tuple(shell),
-        density=7.85 / sum(part.volume for part in parts),
+        density=6827 if twin else 5985,  # The drawer weighs 7.85 kg.
         fixed=True,
         links={"drawer": Link(parts, "slide", "y", limits=(-_TRAVEL, 0.0), damping=100.0)},
         sites={
