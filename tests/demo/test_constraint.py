@@ -82,12 +82,12 @@ def test_pauses_and_tremor_leave_the_constraint_as_it_was():
     slow = replace(
         demo,
         T_world_tool=pose.compose(demo.T_world_tool[steps], tremor),
-        closed=demo.closed[steps],
+        gripper=demo.gripper[steps],
         T_world_object=objects,
     )
     (found,) = extract(
         STACK,
-        replace(slow, closed=np.maximum.accumulate(slow.closed)),
+        replace(slow, gripper=np.minimum.accumulate(slow.gripper)),
         [Skill(steps=np.searchsorted(steps, GRASP.skill.steps), reference="cubeA")],
     )
     assert len(found) <= len(GRASP) + 2

@@ -33,6 +33,7 @@ class Stroke:
     start: int
     stop: int
     closed: bool
+    command: float  # The gripper's, in the source demo.
     grips: str | None  # The body between the closed fingers.
     holds: bool  # Whether that body is free, and so moves with the tool.
 

@@ -22,37 +22,49 @@ from cpgen_isaac.task.task import Task
 _UP = np.array([0.0, 0.0, 1.0])
 
 
-def load_constraints(task: Task, input_file: Path, skills_file: Path, tool_only: bool = False) -> list[Constraint]:
-    """`tool_only` makes the gripper the actor of every skill, as MimicGen does."""
+def load_constraints(task: Task, input_file: Path, skills_file: Path, subtasks: bool = False) -> list[Constraint]:
+    """`subtasks` makes MimicGen's of the skills: each takes in the free motion round it, and its actor is the gripper."""
     annotation = read_yaml(skills_file, Skills)
     demo = read_source(input_file, annotation.demo)
     try:
-        return extract(task, demo, annotation.skills, tool_only)
+        return extract(task, demo, annotation.skills, subtasks)
     except UserError as error:
         raise UserError(f"{skills_file}: {error}") from error
 
 
-def extract(task: Task, demo: SourceDemo, skills: Sequence[Skill], tool_only: bool = False) -> list[Constraint]:
+def extract(task: Task, demo: SourceDemo, skills: Sequence[Skill], subtasks: bool = False) -> list[Constraint]:
     recording, constraints, stop, grips = Recording(task, demo), [], 0, None
     for index, skill in enumerate(skills):
         try:
             skill = checked(recording, skill, stop, grips)
         except UserError as error:
             raise UserError(f"skills[{index}] ({skill.title}): {error}") from error
-        if tool_only:
-            skill = skill.model_copy(update={"name": skill.title, "actor": GRIPPER, "keypoints": None})
         constraints.append(_SkillMotion(recording, skill, is_last=index == len(skills) - 1).constraint(grips))
         stop, grips = skill.steps[1], constraints[-1].strokes[-1].grips
     if grips:
         require_kept_closed(demo.closed, stop, len(demo))
+    return _as_subtasks(recording, [each.skill for each in constraints]) if subtasks else constraints
+
+
+def _as_subtasks(recording: Recording, skills: Sequence[Skill]) -> list[Constraint]:
+    """The whole demo, cut between each two skills where the tool is highest, which suits a straight join best."""
+    gaps = (np.arange(before.steps[1] - 1, after.steps[0] + 1) for before, after in pairwise(skills))
+    cuts = [int(gap[recording.demo.T_world_tool[gap, 2].round(2).argmax()]) for gap in gaps]
+    constraints, grips = [], None
+    for skill, (start, last) in zip(skills, pairwise([0, *cuts, skills[-1].steps[1] - 1]), strict=True):
+        subtask = skill.model_copy(
+            update={"name": skill.title, "steps": (start, last + 1), "actor": GRIPPER, "keypoints": None}
+        )
+        constraints.append(_SkillMotion(recording, subtask, trim=False).constraint(grips))
+        grips = constraints[-1].strokes[-1].grips
     return constraints
 
 
 class _SkillMotion:
     """The recorded steps of one skill, in the frame of its reference."""
 
-    def __init__(self, recording: Recording, skill: Skill, is_last: bool) -> None:
-        self._recording, self._skill, self._is_last = recording, skill, is_last
+    def __init__(self, recording: Recording, skill: Skill, is_last: bool = False, trim: bool = True) -> None:
+        self._recording, self._skill, self._is_last, self._trim = recording, skill, is_last, trim
         self._steps = steps = np.arange(*skill.steps)
         self._closed = recording.demo.closed[steps]
         self._events = (np.flatnonzero(np.diff(self._closed)) + 1).tolist()
@@ -94,7 +106,8 @@ class _SkillMotion:
             holds = bool(grips and recording.bodies[grips].free)
             pieces.append(self._waypoints(first, last, holds))
             start = strokes[-1].stop if strokes else 0
-            strokes.append(Stroke(start, start + len(pieces[-1][0]), bool(self._closed[first]), grips, holds))
+            command = float(recording.demo.gripper[self._steps[first if strokes else max(last - 1, 0)]])
+            strokes.append(Stroke(start, start + len(pieces[-1][0]), bool(self._closed[first]), command, grips, holds))
         T_reference_actor, travels = (np.vstack(arrays) for arrays in zip(*pieces, strict=True))
         carriers = [*self._links, *(stroke.grips for stroke in strokes if stroke.grips and stroke.holds)]
         return Constraint(
@@ -119,11 +132,15 @@ class _SkillMotion:
         before = after = np.zeros((0, 7))
         if first == 0:
             centre = self._actor_shape(self._keypoints).mean(0)
-            start = ends.approach_start(pose.apply(T, centre), self._bounds)
+            start = ends.approach_start(pose.apply(T, centre), self._bounds) if self._trim else 0
             T, travels = T[start:], travels[start:]
             before = ends.lead_in(T, centre, self._bounds, away[start], along_path=holds)
         elif first == self._events[-1] and (holds or not self._closed[first]):
-            stop = len(T) if holds and self._is_last else ends.departure_stop(self._T_reference_tool[first:, :3])
+            stop = (
+                len(T)
+                if (holds and self._is_last) or not self._trim
+                else ends.departure_stop(self._T_reference_tool[first:, :3])
+            )
             T, travels = T[:stop], travels[:stop]
             after = ends.lead_out(T, away[first], ends.LIFT if holds else ends.RETREAT)
         travels = np.pad(travels, ((len(before), len(after)), (0, 0)), mode="edge")

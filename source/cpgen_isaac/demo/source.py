@@ -23,13 +23,17 @@ class SourceDemo:
     """N steps at 20 Hz, in any world frame whose z is up."""
 
     T_world_tool: np.ndarray  # (N, 7)
-    closed: np.ndarray  # (N,) whether the gripper is told to close at that step.
+    gripper: np.ndarray  # (N,) its command: +1 open, -1 closed with force, a partial opening in between.
     T_world_object: Mapping[str, np.ndarray]  # (N, 7) each
     joints: Mapping[str, np.ndarray] = field(default_factory=dict)  # (N, links) for each jointed object
     shapes: Mapping[str, ShapeTransform] = field(default_factory=dict)  # Where the file states them.
 
     def __len__(self) -> int:
-        return len(self.closed)
+        return len(self.gripper)
+
+    @property
+    def closed(self) -> np.ndarray:
+        return self.gripper <= -0.999
 
 
 def read_source(path: Path, demo: str | None = None) -> SourceDemo:
@@ -66,8 +70,12 @@ def _read_mimicgen(group: h5py.Group) -> SourceDemo:
     objects = {key.partition("/")[2]: pose.from_matrix(matrix) for key, matrix in matrices.items()}
     command = arrays.get("gripper_action", group.get("actions"))
     if command is None:
-        return SourceDemo(T_world_tool, _closed_while_carrying(T_world_tool, objects), objects)
-    return SourceDemo(T_world_tool, _checked("the gripper's action", command[..., -1].ravel(), (steps,)) > 0, objects)
+        return SourceDemo(T_world_tool, _gripper_from_motion(T_world_tool, objects), objects)
+    return SourceDemo(
+        T_world_tool,
+        np.where(_checked("the gripper's action", command[..., -1].ravel(), (steps,)) > 0, -1.0, 1.0),
+        objects,
+    )
 
 
 def _read_ours(group: h5py.Group) -> SourceDemo:
@@ -90,14 +98,14 @@ def _read_ours(group: h5py.Group) -> SourceDemo:
 
     objects = before_actions("root_pose")
     has_actions = "actions" in arrays
-    closed = (
-        _checked("actions", arrays["actions"], (steps, 8))[:, 7] <= -0.999
+    gripper = (
+        _checked("actions", arrays["actions"], (steps, 8))[:, 7]
         if has_actions
-        else _closed_while_carrying(T_world_tool, objects)
+        else _gripper_from_motion(T_world_tool, objects)
     )
     stored = json.loads(group.attrs.get("scene", "{}")).get("objects", {})
     shapes = {name: shape_from_json(entry["transform"]) for name, entry in stored.items()}
-    return SourceDemo(T_world_tool, closed, objects, before_actions("joint_position"), shapes)
+    return SourceDemo(T_world_tool, gripper, objects, before_actions("joint_position"), shapes)
 
 
 def _checked(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -108,7 +116,7 @@ def _checked(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray
     return array.astype(float)
 
 
-def _closed_while_carrying(T_world_tool: np.ndarray, objects: Mapping[str, np.ndarray]) -> np.ndarray:
+def _gripper_from_motion(T_world_tool: np.ndarray, objects: Mapping[str, np.ndarray]) -> np.ndarray:
     """For a demo with no gripper signal: closed from when an object starts to move with the tool until it last does."""
     closed = np.zeros(len(T_world_tool), bool)
     for T_world_object in objects.values():
@@ -118,4 +126,4 @@ def _closed_while_carrying(T_world_tool: np.ndarray, objects: Mapping[str, np.nd
         for first, second in zip(carried, [*carried[1:], len(closed) - 1], strict=False):
             kept_still = np.ptp(in_hand[first : second + 1], axis=0).max() < 0.005
             closed[first : second + 1 if kept_still else first + 1] = True
-    return closed
+    return np.where(closed, -1.0, 1.0)

@@ -95,4 +95,4 @@ class Episode:
         zero = torch.zeros(len(margins), dtype=torch.int32)
         situations = Situations(zero, T_base_body, joints[:, 7], zero + held, T_tool_held, margins, zero, zero)
         hits = collision_world([self.scene], self.cell, "cpu").hits(situations, joints[:, None, :7])[:, 0].tolist()
-        return next((body_names(self.scene, self.cell)[hit] for hit in hits if hit >= 0), "something")
+        return next((body_names(self.scene, self.cell)[hit] for hit in hits if hit >= 0), "its own load")

@@ -17,7 +17,7 @@ class Effort:
 class Method:
     efforts: tuple[Effort, ...]
     reshape: bool = True  # Apply the shape transforms to targets and keypoints.
-    tool_only: bool = False  # Transfer the tool's poses, whatever it holds, with no flips.
+    subtasks: bool = False  # Transfer the tool's poses, whatever it holds, over the whole of the source demo.
     planner: bool = True  # Plan transits. Otherwise the tool goes in a straight line.
     stand_offs: bool = True  # Keep stand-offs and lifts as long as they were.
     screening: bool = True  # Try symmetries, slack and openings, and check skills against limits and collisions.
@@ -40,5 +40,5 @@ METHODS = {
     "paper": _PAPER,
     "demogen": replace(_PAPER, reshape=False),
     # The paper runs MimicGen with noise of 0.01, in units where 1 is 0.05 m or 0.5 rad.
-    "mimicgen": replace(_PAPER, reshape=False, tool_only=True, planner=False, action_noise=(0.0005, 0.005)),
+    "mimicgen": replace(_PAPER, reshape=False, subtasks=True, planner=False, action_noise=(0.0005, 0.005)),
 }

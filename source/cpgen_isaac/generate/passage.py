@@ -11,7 +11,7 @@ from cpgen_isaac.demo.skills import GRIPPER
 from cpgen_isaac.generate.problem import Problem, SkillProblem
 from cpgen_isaac.generate.rows import Rows
 from cpgen_isaac.geometry import pose
-from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.controller import OPEN, finger_opening
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.solver.keypoints import reach, solve
@@ -98,7 +98,8 @@ def solve_passage(
     finger = start.grip[:, None].repeat(1, count)
     for stroke, span in spans(constraint.strokes, waypoints):
         if not stroke.grips:
-            finger[:, span] = 0.0 if stroke.closed else panda.FINGER_TRAVEL
+            command = OPEN if problem.method.screening and not stroke.closed else stroke.command
+            finger[:, span] = finger_opening(tensor(command, env.device))
         if stroke.grips and stroke.holds:
             held = names.index(stroke.grips)
             if stroke.start > 0:

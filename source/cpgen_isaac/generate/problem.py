@@ -61,7 +61,7 @@ class Problem:
             else (constraint.reference_shape, constraint.actor_shape)
             for scene in self.scenes
         ]
-        turns = constraint.turns(symmetries=method.screening, flips=not method.tool_only)
+        turns = constraint.turns(symmetries=method.screening, flips=not method.subtasks)
         T_reference_actor = tensor(constraint.adapt(shapes, turns, method.stand_offs), self.device)
 
         grasps = skill.actor == GRIPPER and not constraint.strokes[0].grips

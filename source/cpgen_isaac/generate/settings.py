@@ -66,7 +66,7 @@ class Settings:
     @cached_property
     def sources(self) -> list[list[Constraint]]:
         """Attempt k follows source k modulo their number."""
-        return [load_constraints(self.task, *files, tool_only=self.method.tool_only) for files in self.source_files]
+        return [load_constraints(self.task, *files, subtasks=self.method.subtasks) for files in self.source_files]
 
     def simulator(self, device: str) -> Simulator:
         return Simulator(device, self.physics, self.renderer)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from cpgen_isaac.demo.constraint import GRIPPER_KEYPOINTS
 from cpgen_isaac.generate.problem import Problem
-from cpgen_isaac.generate.rows import pad_steps, where
+from cpgen_isaac.generate.rows import pad_steps, ranks, where
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.planning.planner import Paths, Planner
 from cpgen_isaac.planning.world import FREE, Situations
@@ -18,11 +18,34 @@ from cpgen_isaac.solver.keypoints import solve
 _CLEARANCE = 0.018  # m, away from a transit's ends.
 _END_ZONE = 0.04  # m: near its ends a transit only has to be free.
 LEAST_CLEARANCE = 0.001
+_MARGINS = (0.01, 0.004, LEAST_CLEARANCE)  # That the planner is asked for, in turn.
+_STEPS_CLEAR = [(x, y, z) for z in (0.03, 0.0) for x in (0.0, -0.03, 0.03) for y in (0.0, -0.03, 0.03)]
 _RISES = (0.0, 0.04, 0.09, 0.16)  # m above the higher end.
 _SAMPLES_PER_LEG = 16
 
 
 def plan_transit(
+    problem: Problem, planner: Planner, situations: Situations, start: Tensor, goal: Tensor, seeds: Tensor
+) -> Paths:
+    via = _step_clear(problem, situations, start) if problem.method.screening else start
+    paths = _plan(problem, planner, situations, via, goal, seeds)
+    return Paths(torch.cat([start[:, None], paths.waypoints], 1), paths.solved)
+
+
+def _step_clear(problem: Problem, situations: Situations, start: Tensor) -> Tensor:
+    """`start`, or a roomier posture close by. A whole transit would otherwise be planned as tightly as it starts."""
+    rows = where(problem.world.hits(_with_margin(situations, _MARGINS[1]), start[:, None])[:, 0] != FREE)
+    tried = rows.repeat_interleave(len(_STEPS_CLEAR))
+    T_base_tool = tool_pose(start[tried], problem.tool_offset)
+    T_base_tool[:, :3] += tensor(_STEPS_CLEAR, start.device).repeat(len(rows), 1)
+    q = _track(problem, start[tried], T_base_tool[:, None])
+    free = problem.world.paths_free(_with_margin(situations[tried], 0.0), torch.cat([start[tried, None], q], 1))
+    free &= problem.world.hits(_with_margin(situations[tried], _MARGINS[0]), q)[:, 0] == FREE
+    first = where(free)[ranks(tried[free], where(free)) == 0]
+    return start.index_put((tried[first],), q[first, 0])
+
+
+def _plan(
     problem: Problem, planner: Planner, situations: Situations, start: Tensor, goal: Tensor, seeds: Tensor
 ) -> Paths:
     T_base_ends = tool_pose(torch.stack([start, goal], 1), problem.tool_offset)
@@ -43,7 +66,7 @@ def plan_transit(
             path[:, 1:3] = _track(problem, path[:, 1:3].flatten(0, 1), T_base_via.view(-1, 1, 7)).view(-1, 2, 7)
         clear = _is_clear(problem, situations[rows], path)
         waypoints[rows[clear]], solved[rows[clear]] = path[clear], True
-    for margin in (0.01, 0.004, LEAST_CLEARANCE):
+    for margin in _MARGINS:
         if not len(rows := where(~solved)):
             break
         found = planner.plan(_with_margin(situations[rows], margin), start[rows], goal[rows], seeds[rows])

@@ -15,21 +15,9 @@ Frames: Any = wp.types.matrix((7, 7), wp.float32)  # Row j is the pose of link j
 
 LOWER = wp.constant(Joints(*panda.LOWER))
 UPPER = wp.constant(Joints(*panda.UPPER))
-_ORIGINS = [wp.transform(*joint.T_parent_link) for joint in panda.ARM_JOINTS]
+# Not a list under `wp.static`: that renames kernels once they are built, and a CPU launch after a CUDA one then fails.
+_ORIGINS = wp.constant(Frames([joint.T_parent_link.tolist() for joint in panda.ARM_JOINTS]))
 _T_LINK7_HAND = wp.constant(wp.transform(*panda.HAND_JOINT.T_parent_link))
-
-
-@wp.func
-def link_frames(q: Joints) -> Frames:
-    """The poses of links 1 to 7. Each turns about its own z."""
-    frames = Frames()
-    T = wp.transform_identity()
-    for j in range(wp.static(7)):
-        half = 0.5 * q[j]
-        T = T * wp.static(_ORIGINS[j])
-        T = wp.transform(T.p, T.q * wp.quat(0.0, 0.0, wp.sin(half), wp.cos(half)))
-        frames[j] = Joints(T[0], T[1], T[2], T[3], T[4], T[5], T[6])
-    return frames
 
 
 @wp.func
@@ -37,6 +25,19 @@ def frame(frames: Frames, j: int) -> wp.transform:
     """The pose of link j + 1."""
     row = frames[j]
     return wp.transform(wp.vec3(row[0], row[1], row[2]), wp.quat(row[3], row[4], row[5], row[6]))
+
+
+@wp.func
+def link_frames(q: Joints) -> Frames:
+    """The poses of links 1 to 7. Each turns about its own z."""
+    frames = Frames()
+    T = wp.transform_identity()
+    for j in range(7):
+        half = 0.5 * q[j]
+        T = T * frame(_ORIGINS, j)
+        T = wp.transform(T.p, T.q * wp.quat(0.0, 0.0, wp.sin(half), wp.cos(half)))
+        frames[j] = Joints(T[0], T[1], T[2], T[3], T[4], T[5], T[6])
+    return frames
 
 
 @wp.func
