@@ -77,7 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="(default: %(default)s)",
     )
     compute.add_argument(
-        "--num_envs", type=positive, help="environments in each worker (default: 64, or 1024 on a GPU)"
+        "--num_envs", type=positive, help="environments in each worker (default: 128, or 1024 on a GPU)"
     )
     compute.add_argument("--workers", type=positive, help="processes (default: one for each GPU, or else each core)")
     compute.add_argument(

@@ -23,7 +23,7 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 
 def load_constraints(task: Task, input_file: Path, skills_file: Path, subtasks: bool = False) -> list[Constraint]:
-    """`subtasks` makes MimicGen's of the skills: each takes in the free motion round it, and its actor is the gripper."""
+    """With `subtasks`, as in MimicGen, each skill takes in the free motion round it and its actor is the gripper."""
     annotation = read_yaml(skills_file, Skills)
     demo = read_source(input_file, annotation.demo)
     try:

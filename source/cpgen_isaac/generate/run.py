@@ -13,8 +13,9 @@ from cpgen_isaac.generate.schedule import Goal, Schedule
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.generate.workers import Worker
 
-DEFAULT_NUM_ENVS = {"cpu": 64, "cuda": 1024}
-_BUILDS_PER_WAVE = {"cpu": 4, "cuda": 1}  # Without images. With them one build's worth, so that shards come often.
+DEFAULT_NUM_ENVS = {"cpu": 128, "cuda": 1024}
+# Attempts in a wave, in units of `num_envs`, without and with images. A wave takes about a minute.
+_WAVE = {"cpu": {False: 2, True: 0.5}, "cuda": {False: 1, True: 1}}
 _LEAST_SHARE = {False: 64, True: 8}  # Attempts that make it worth starting another worker, without and with images.
 _PREVIEW_DEMOS, _PREVIEW_SIZE, _PREVIEW_STRIDE = 3, 224, 2
 _MAX_DEATHS = 3  # In a row.
@@ -28,7 +29,7 @@ def generate(
     """Returns the file written: the output, or `*.failed.hdf5` beside it if no attempt was kept."""
     kind, images = workers[0].simulator.device.partition(":")[0], bool(IMAGES[settings.obs])
     num_envs = num_envs or DEFAULT_NUM_ENVS[kind]
-    wave_size = num_envs * (1 if images else _BUILDS_PER_WAVE[kind])
+    wave_size = math.ceil(num_envs * _WAVE[kind][images])
     schedule, deaths = Schedule(goal, settings, shards), 0
     running: dict[Future, tuple[Worker, list[int]]] = {}
     while True:
