@@ -7,7 +7,7 @@ from sim_helpers import DEVICE, python
 pytestmark = pytest.mark.slow
 
 BUILD = """
-import ctypes, gc, sys
+import contextlib, ctypes, gc, resource, sys, time
 import ovphysx, psutil
 from cpgen_isaac.sim import workarounds
 from cpgen_isaac.sim.build import Simulator, build
@@ -22,12 +22,14 @@ class Watched(ovphysx.PhysXConfig):
 ovphysx.PhysXConfig = Watched
 for name in sys.argv[2:]:
     assert hasattr(workarounds, name)
-    setattr(workarounds, name, lambda: None)
+    setattr(workarounds, name, contextlib.nullcontext)
 task = find_task("Lift")
 with build([source_scene(task)], task.cell, Simulator(sys.argv[1]), "depth_seg") as env:
     env.observe()
 with build([source_scene(task)] * 32, task.cell, Simulator(sys.argv[1])):
-    pass
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+    time.sleep(0.5)
+    print("wakings", resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before)
 print("objects", len(gc.get_objects()))
 resident = psutil.Process().memory_info().rss
 ctypes.CDLL(None).malloc_trim(0)
@@ -67,6 +69,10 @@ def test_the_collector_would_walk_the_imports(with_all):
 def test_a_closed_build_would_stay_resident(with_all):
     without = python(BUILD, DEVICE, "return_freed_memory")
     assert figure(without, "unreturned") > figure(with_all, "unreturned") + 10  # MiB
+
+
+def test_a_thread_would_poll(with_all):
+    assert figure(python(BUILD, DEVICE, "drowsy_new_threads"), "wakings") > 4 * figure(with_all, "wakings")
 
 
 def test_a_build_warns(with_all):

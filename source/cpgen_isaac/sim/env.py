@@ -63,7 +63,8 @@ class TaskEnv(ManagerBasedRLEnv):
         if contacts:
             add_contact_sensors(cfg.scene, scenes[0])
             cfg.scene.lazy_sensor_update = bool(IMAGES[cfg.obs])  # Or else cameras would render at every physics step.
-        super().__init__(cfg, render_mode)
+        with workarounds.drowsy_new_threads():
+            super().__init__(cfg, render_mode)
 
     def reset(self, env_ids: torch.Tensor | slice | None = None, *, seed: int | None = None, **options: Any) -> Any:
         if seed is not None:

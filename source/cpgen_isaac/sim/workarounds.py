@@ -4,6 +4,8 @@ import ctypes
 import gc
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from typing import Any
 
@@ -23,6 +25,20 @@ def spare_imports_from_collection() -> None:
     """Closing a build runs Python's collector, which would walk the million objects that the imports left."""
     gc.collect()
     gc.freeze()
+
+
+@contextmanager
+def drowsy_new_threads() -> Iterator[None]:
+    """A build starts a thread that polls 10,000 times a second, which costs a busy core a third of its time.
+
+    Linux lets a thread's sleeps run over by its timer slack, which it inherits from the thread that starts it.
+    """
+    prctl, set_timer_slack = ctypes.CDLL(None).prctl, 29
+    prctl(set_timer_slack, ctypes.c_ulong(5_000_000))  # ns
+    try:
+        yield
+    finally:
+        prctl(set_timer_slack, ctypes.c_ulong(0))  # Back to the default.
 
 
 def return_freed_memory() -> None:
