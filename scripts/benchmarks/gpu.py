@@ -35,12 +35,15 @@ def main() -> None:
 
     # The tests also compile the kernels, so they come first. Each benchmark then has the GPU to itself.
     pytest = ["-m", "pytest", "-q", "-m", "not slow", "-p", "no:cacheprovider"]
+    generation = [*pytest, TESTS / "generate/test_generation.py", "-k"]
     stages = [
         {
-            "test_planning": [*pytest, TESTS / "planning", TESTS / "solver", TESTS / "robot", "-k", "not mesh"],
+            "test_planning": [*pytest, TESTS / "planning", TESTS / "solver", TESTS / "robot"],
             "test_shapes": [*pytest, TESTS / "sim/test_shapes.py"],
             "test_keep": [*pytest, TESTS / "generate/test_keep.py"],
-            "test_tasks": [*pytest, TESTS / "generate/test_generation.py", "-k", "every_task"],
+            "test_curobo": [*generation, "curobo"],
+            "test_cleanups": [*generation, "every_task and Cleanup"],
+            "test_other_tasks": [*generation, "every_task and not Cleanup"],
             "test_main_job": [*pytest, TESTS / "cli/test_commands.py", "-k", "layout"],
         },
         {"state": [HERE / "throughput.py", "--num_demos", 1000, "--device", "cuda:0"]},

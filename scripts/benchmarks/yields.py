@@ -8,6 +8,7 @@ import json
 import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,23 +20,37 @@ from cpgen_isaac.generate.method import METHODS
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.task.registry import installed_tasks
 
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+OUTSIDE_DEMOS = {"lift_teleop": "LiftG", "mimicgen_stack_three": "StackThreeG"}
 PAPER_TASKS = ("StackThree", "Square", "Threading", "Assembly", "Kitchen", "Coffee", "MugCleanup", "HammerCleanup")
 
 
-def measure(task: str, method: str, attempts: int, args: argparse.Namespace) -> dict[str, Any]:
-    record = args.output_dir / f"{task}_{method}_{attempts}_seed{args.seed}.json"
+def measure(name: str, settings: Settings, args: argparse.Namespace) -> dict[str, Any]:
+    record = args.output_dir / f"{name}_{settings.method_name}_{args.num_attempts}_seed{args.seed}.json"
     if not record.exists():
         from cpgen_isaac.generate.replay import replay_demos
         from cpgen_isaac.generate.wave import run_wave
 
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "demos.hdf5")
-            path.write_bytes(run_wave(Settings(task, args.seed, "state", method), range(attempts), 128, args.device))
+            path.write_bytes(run_wave(settings, range(args.num_attempts), 128, args.device))
             summary = read_summary(path)
-            if method == "cpgen":
+            if settings.method_name == "cpgen":
                 summary["replayed"] = sum(replay_demos(path, range(summary["demos"]), args.device))
         record.write_text(json.dumps(summary))
     return json.loads(record.read_text())
+
+
+def variations(args: argparse.Namespace) -> dict[str, Settings]:
+    """Another cell, and source demos from elsewhere, for those of their tasks that were asked for."""
+    found = {"MugHangingG, long_fingers": Settings("MugHangingG", cell_file=EXAMPLES / "long_fingers.yaml")}
+    for name, task in OUTSIDE_DEMOS.items() if args.data else ():
+        found[f"{task}, {name}"] = Settings(
+            task, input_files=[args.data / f"{name}.hdf5"], skills_files=[EXAMPLES / f"{name}.yaml"]
+        )
+    return {
+        name: replace(each, seed=args.seed, obs="state") for name, each in found.items() if each.task_name in args.tasks
+    }
 
 
 def print_table(cells: dict[tuple[str, str], dict[str, Any]], tasks: list[str], methods: list[str]) -> None:
@@ -67,6 +82,7 @@ def main() -> None:
     parser.add_argument("--output_dir", type=Path, default=Path("results/yields"))
     parser.add_argument("--tasks", nargs="+", default=list(installed_tasks()))
     parser.add_argument("--baselines", nargs="*", default=[name for name in METHODS if name != "cpgen"])
+    parser.add_argument("--data", type=Path, help="the folder of lift_teleop.hdf5 and mimicgen_stack_three.hdf5")
     parser.add_argument("--num_attempts", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--device", default="cpu")
@@ -75,14 +91,16 @@ def main() -> None:
     args.output_dir.mkdir(parents=True, exist_ok=True)
     os.environ["OMP_NUM_THREADS"] = "1"
     methods = ["cpgen", *args.baselines]
+    runs = [(task, Settings(task, args.seed, "state", method)) for method, task in product(methods, args.tasks)]
     with ProcessPoolExecutor(args.workers, get_context("spawn")) as pool:
         jobs = {
-            (task, method): pool.submit(measure, task, method, args.num_attempts, args)
-            for method, task in product(methods, args.tasks)
+            (name, each.method_name): pool.submit(measure, name, each, args)
+            for name, each in [*runs, *variations(args).items()]
         }
         cells = {key: job.result() for key, job in jobs.items()}
     for shapes in (False, True):
         print_table(cells, [task for task in args.tasks if installed_tasks()[task].vary_shapes == shapes], methods)
+    print_table(cells, list(variations(args)), ["cpgen"])
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ GENERATE = "generate --task LiftG --num_demos 2 --output_file out.hdf5"
         (f"{GENERATE} --skills object.yaml", "unknown object 'ball'"),
         (f"{GENERATE} --skills steps.yaml", "[20, 9999]"),
         (f"{GENERATE} --cell good.yaml", "skills: unknown key"),
+        (f"{GENERATE} --cell crowded.yaml", "31 is the most"),
         (f"{GENERATE} --scale_range ball=1,2", "unknown scale range 'ball'"),
         (f"{GENERATE} --device cuda:99", "no device 'cuda:99'"),
         (f"{GENERATE} --device cpu --planner curobo", "cuRobo"),
@@ -42,6 +43,7 @@ def test_one_message_names_the_cause_and_no_file_changes(cpgen, tmp_path, comman
         "good.yaml": (LIFT / "skills.yaml").read_bytes(),
         "object.yaml": b"skills: [{steps: [20, 60], reference: ball}]",
         "steps.yaml": b"skills: [{steps: [20, 9999], reference: cube}]",
+        "crowded.yaml": b"obstacles:\n" + b"- {position: [1, 1, 1], size: [0.1, 0.1, 0.1]}\n" * 30,
         "table.yaml": b"table: {friction: 0.5}",
     }
     for name, content in files.items():

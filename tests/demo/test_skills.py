@@ -45,6 +45,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ("{steps: [30, 66], reference: cubeA, keypoints: [[0, 0, 0], [0, 0, 0.1], [0, 0, 0.2]]}", "not on one line"),
         ("{steps: [30, 66], reference: cubeA, keypoints: [[0, 0, 0], [20, 0, 0], [0, 20, 0]]}", "metre"),
         ("{steps: [30, 66], reference: cubeA, symmetries: [{axis: z}]}", "either `order` or `angles`"),
+        ("{steps: [30, 66], reference: cubeA, symmetries: [{order: 36}, {order: 4, axis: x}]}", "144 turns"),
         ("", "at least 1 item"),
     ],
 )

@@ -3,12 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from cpgen_isaac.dataset.layout import Phase
 from cpgen_isaac.generate.replay import run_actions
 from cpgen_isaac.generate.settings import Settings
-from cpgen_isaac.generate.wave import run_attempts
+from cpgen_isaac.generate.wave import PLANNERS, run_attempts
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.planning.curobo import CuroboPlanner
+from cpgen_isaac.planning.curobo_install import has_curobo
 from cpgen_isaac.robot import panda
 from cpgen_isaac.task.registry import installed_tasks
 
@@ -138,3 +141,15 @@ def test_demos_from_elsewhere_generate_without_their_pauses(task, name, outside_
         )
         idle = (motion < 2e-4) & (demo.arrays["phase"][:-1] != Phase.HOLD)
         assert np.convolve(idle, np.ones(5), "valid").max() < 5
+
+
+@pytest.mark.skipif(not (has_curobo() and torch.cuda.is_available()), reason="needs cuRobo v2 and a CUDA device")
+def test_curobo_plans_transits_that_are_kept(device, tmp_path, monkeypatch):
+    planners = []
+    monkeypatch.setitem(PLANNERS, "curobo", lambda world: planners.append(CuroboPlanner(world)) or planners[-1])
+    (tmp_path / "cell.yaml").write_text("obstacles: [{position: [0.56, 0, -0.05], size: [0.6, 0.01, 0.124]}]")
+    demos = kept(
+        Settings("StackThree", method_name="paper", planner="curobo", cell_file=tmp_path / "cell.yaml"), 32, device
+    )
+    assert planners[0].counts["curobo"] >= 8
+    assert any(np.diff(demo.arrays["obs/eef_pos"][:, 1] > 0).any() for demo in demos)

@@ -1,5 +1,6 @@
 """`skills.yaml`: which steps of a source demo are skills, and what each one acts on."""
 
+import math
 from itertools import product
 from typing import Annotated, Literal, Self
 
@@ -10,6 +11,7 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.schema import Schema, Vector
 
 GRIPPER = "gripper"
+_MAX_TURNS = 72
 
 
 class Symmetry(Schema):
@@ -73,6 +75,12 @@ class Skill(Schema):
                 raise ValueError("keypoints: give three or more that are not on one line")
             if np.abs(points).max() > 1:
                 raise ValueError("keypoints: one lies over 1 m from the actor's origin. The unit is the metre")
+        return self
+
+    @model_validator(mode="after")
+    def _few_enough_turns(self) -> Self:
+        if (count := math.prod(len(symmetry.turns) for symmetry in self.symmetries)) > _MAX_TURNS:
+            raise ValueError(f"symmetries: together they make {count} turns, and {_MAX_TURNS} is the most")
         return self
 
     @property

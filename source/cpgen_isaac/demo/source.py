@@ -14,6 +14,8 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.shape import ShapeTransform, shape_from_json
 from cpgen_isaac.robot.cell import Gripper
 
+MAX_STEPS = 20_000
+
 # robosuite's tool point is 0.097 m along the hand's z, and its frame is the hand's turned by -90° about z.
 _T_ROBOSUITE_TOOL = pose.make((0, 0, Gripper().tool_offset - 0.097), (0, 0, np.pi / 2))
 
@@ -45,8 +47,11 @@ def read_source(path: Path, demo: str | None = None) -> SourceDemo:
         if demo is not None and demo not in names:
             raise UserError(f"{path}: {unknown('demo', demo, names[:20])}")
         group = file["data"][demo or names[0]]
+        for key in ("datagen_info/eef_pose", "obs/eef_pos"):
+            if len(group.get(key, ())) > MAX_STEPS:
+                raise UserError(f"{path}: {group.name} has {len(group[key]):,} steps, and {MAX_STEPS:,} is the most")
         try:
-            source = _read_mimicgen(group) if "datagen_info" in group else _read_ours(group)
+            return _read_mimicgen(group) if "datagen_info" in group else _read_ours(group)
         except KeyError as error:
             raise UserError(
                 f"{path}: {group.name} lacks {error}. A source demo needs the tool's and the objects' poses: "
@@ -55,7 +60,6 @@ def read_source(path: Path, demo: str | None = None) -> SourceDemo:
             ) from error
         except ValueError as error:
             raise UserError(f"{path}: {group.name}: {error}") from error
-    return source
 
 
 def _read_mimicgen(group: h5py.Group) -> SourceDemo:

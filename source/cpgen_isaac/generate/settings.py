@@ -14,6 +14,7 @@ from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.demo.extract import load_constraints
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.generate.method import METHODS, Method
+from cpgen_isaac.geometry.model import MAX_BODIES, bodies_of
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.panda import CONTROL_DT, PHYSICS_STEPS
 from cpgen_isaac.schema import read_yaml
@@ -46,7 +47,12 @@ class Settings:
     @cached_property
     def task(self) -> Task:
         task = find_task(self.task_name).with_scale_ranges(self.scale_ranges)
-        return replace(task, cell=read_yaml(self.cell_file, Cell, defaults=task.cell)) if self.cell_file else task
+        cell = read_yaml(self.cell_file, Cell, defaults=task.cell) if self.cell_file else task.cell
+        if (count := len(bodies_of(task.objects)) + len(cell.fixtures)) > MAX_BODIES:
+            raise UserError(
+                f"objects, links, obstacles and the table make {count} bodies, and {MAX_BODIES} is the most"
+            )
+        return replace(task, cell=cell)
 
     @cached_property
     def method(self) -> Method:
@@ -102,6 +108,7 @@ def describe_run(task: Task, settings: dict[str, Any], simulator: Simulator) -> 
 def _digest(constraints: Sequence[Constraint]) -> str:
     """Of what is read from a demo and its skills, so that neither a file's name nor its comments matter."""
     content = [
-        (each.skill.model_dump_json(), (each.T_reference_actor[:, :3].round(4) + 0.0).tolist()) for each in constraints
+        (each.skill.model_dump_json(exclude={"name"}), (each.T_reference_actor[:, :3].round(4) + 0.0).tolist())
+        for each in constraints
     ]
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]

@@ -15,6 +15,8 @@ from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.geometry.shape import ShapeTransform
 from cpgen_isaac.schema import Vector
 
+MAX_BODIES = 31  # In a scene: the planner gives each a bit of an int32.
+
 
 @dataclass(frozen=True, eq=False)
 class Link:

@@ -8,6 +8,7 @@ import torch
 import warp as wp
 from torch import Tensor
 
+from cpgen_isaac.geometry.model import MAX_BODIES
 from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.planning import arm
 from cpgen_isaac.planning.collision import FREE, SELF, Scene, move_is_free, probe
@@ -17,11 +18,9 @@ from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import launch
 from cpgen_isaac.robot.kinematics import Joints
 
-__all__ = ["FREE", "MAX_BODIES", "SELF", "Situations", "World"]
+__all__ = ["FREE", "SELF", "Situations", "World"]
 
 wp.set_module_options({"enable_backward": False})
-
-MAX_BODIES = 31  # One bit each in an int32.
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from pathlib import Path
 from cpgen_isaac.errors import UserError, unknown
 from cpgen_isaac.task.task import Task
 
+_RESERVED = ("robot", "gripper", "table", "objects")
+
 
 @cache
 def installed_tasks() -> dict[str, Task]:
@@ -42,4 +44,7 @@ def _load(folder: Path) -> Task:
         raise UserError(f"{folder / 'task.py'} must set TASK to a cpgen_isaac.task.task.Task")
     for name in task.objects.keys() ^ task.placements.keys():
         raise UserError(f"{folder / 'task.py'}: {name!r} must be in both `objects` and `placements`")
+    for name in task.objects:
+        if not (name.isidentifier() and name.isascii()) or name in _RESERVED:
+            raise UserError(f"{folder / 'task.py'}: name objects with letters, digits and _, and not {name!r}")
     return replace(task, folder=folder)
