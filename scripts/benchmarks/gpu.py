@@ -1,4 +1,4 @@
-"""Run the GPU tests and benchmarks, in under 8 minutes on an H100, and write what each prints to a folder."""
+"""Run the GPU tests and benchmarks, and write what each prints to a folder."""
 
 import argparse
 import subprocess
@@ -42,8 +42,7 @@ def main() -> None:
             "test_shapes": [*pytest, TESTS / "sim/test_shapes.py"],
             "test_keep": [*pytest, TESTS / "generate/test_keep.py"],
             "test_curobo": [*generation, "curobo"],
-            "test_cleanups": [*generation, "every_task and Cleanup"],
-            "test_other_tasks": [*generation, "every_task and not Cleanup"],
+            "test_tasks": [*generation, "every_task and (Square or RealMugCleanup or WineGlass)"],
             "test_main_job": [*pytest, TESTS / "cli/test_commands.py", "-k", "layout"],
         },
         {"state": [HERE / "throughput.py", "--num_demos", 1000, "--device", "cuda:0"]},

@@ -15,7 +15,7 @@ from cpgen_isaac.generate.workers import Worker
 
 DEFAULT_NUM_ENVS = {"cpu": 128, "cuda": 1024}
 # Attempts in a wave, in units of `num_envs`, without and with images. A wave takes about a minute.
-_WAVE = {"cpu": {False: 2, True: 0.5}, "cuda": {False: 1, True: 1}}
+_WAVE: dict[str, dict[bool, float]] = {"cpu": {False: 2, True: 0.5}, "cuda": {False: 1, True: 1}}
 _LEAST_SHARE = {False: 64, True: 8}  # Attempts that make it worth starting another worker, without and with images.
 _PREVIEW_DEMOS, _PREVIEW_SIZE, _PREVIEW_STRIDE = 3, 224, 2
 _MAX_DEATHS = 3  # In a row.
