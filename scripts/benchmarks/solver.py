@@ -1,7 +1,10 @@
 """Time Eq. 2 beside the paper's optimiser, SciPy's L-BFGS-B, given an analytic gradient. One core, process time."""
 
 import argparse
+import os
 import time
+
+os.environ["OMP_NUM_THREADS"] = "1"  # Or the spinning of idle BLAS threads would count against SciPy.
 
 import numpy as np
 import torch
