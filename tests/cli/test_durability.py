@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -23,7 +24,10 @@ def start(output, *arguments):
     """A run that has written a shard, and has more to do."""
     command = [sys.executable, "-m", "cpgen_isaac", *GENERATE, "--output_file", output, *arguments]
     before = set(output.parent.glob("*.shards/shard_*"))
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job inherits SIG_IGN.
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
+    )
     while set(output.parent.glob("*.shards/shard_*")) <= before:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.02)
