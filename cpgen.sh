@@ -112,7 +112,7 @@ if [[ " $* " != *" --help "* && " $* " != *" -h "* || ${1:-} == test ]]; then
     case ${1:-} in
     export) require export ;;
     test) require test ;;&
-    test | generate | replay | render) require_system_libraries ;;
+    test | generate | replay | render | record | check | view | report | evaluate | compare) require_system_libraries ;;
     esac
 fi
 if [[ ${1:-} == test ]]; then

@@ -13,4 +13,6 @@ compile() {
 compile test pyproject.toml --all-extras --group launcher --group dev "$@"
 compile main pyproject.toml --group launcher --constraint requirements/test.txt
 compile export --group export --constraint requirements/test.txt
+compile train --group train --constraint requirements/test.txt
+compile real --group real --constraint requirements/test.txt
 compile dataset --group dataset --constraint requirements/test.txt

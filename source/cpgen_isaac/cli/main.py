@@ -5,34 +5,46 @@ import signal
 import sys
 import textwrap
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 
 from cpgen_isaac import __version__
-from cpgen_isaac.cli import export, generate, inspect, merge, render, replay, tasks
 from cpgen_isaac.cli.streams import keep_stdout_for_results
 from cpgen_isaac.errors import UserError
 
-COMMANDS = (tasks, generate, inspect, replay, render, merge, export)
+COMMANDS = (
+    *("tasks", "generate", "inspect", "replay", "view", "report", "render", "merge", "export"),
+    *("new", "record", "annotate", "check", "train", "evaluate", "compare", "real", "twin"),
+)
 
 
 def make_parser() -> argparse.ArgumentParser:
-    """Each command's docstring is its summary, then its example."""
     parser = argparse.ArgumentParser(
         prog="cpgen", description="From one robot demo, thousands over new poses and shapes."
     )
     parser.add_argument("--version", action="version", version=__version__)
+    _add_commands(parser, "cpgen_isaac.cli", COMMANDS)
+    return parser
+
+
+def _add_commands(parser: argparse.ArgumentParser, package: str, names: Sequence[str]) -> None:
+    """A command is a module whose docstring is its summary, then its example. A group is a package with `COMMANDS`."""
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in COMMANDS:
+    for name in (name for name in names if find_spec(f"{package}.{name}")):
+        module = import_module(f"{package}.{name}")
         summary, _, example = str(module.__doc__).partition("\n\n")
         command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
+            name,
             help=summary,
             description=summary,
-            epilog="example:\n" + textwrap.indent(example, "  "),
+            epilog=example and "example:\n" + textwrap.indent(example, "  "),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    return parser
+        if hasattr(module, "COMMANDS"):
+            _add_commands(command, module.__name__, module.COMMANDS)
+        else:
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

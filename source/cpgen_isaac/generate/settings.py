@@ -102,7 +102,9 @@ def describe_run(task: Task, settings: dict[str, Any], simulator: Simulator) -> 
     sim_args = {"dt": CONTROL_DT / PHYSICS_STEPS, "decimation": PHYSICS_STEPS, "render_interval": PHYSICS_STEPS}
     env_args = {"env_name": task.gym_id, "type": 2, "env_kwargs": {}, "sim_args": sim_args}
     settings = settings | {"physics": simulator.physics, "renderer": simulator.renderer}
-    return Run(settings, task.cell, versions | {"cpgen-isaac": __version__, "device": simulator.device}, env_args)
+    return Run(
+        settings, task.cell.simulated, versions | {"cpgen-isaac": __version__, "device": simulator.device}, env_args
+    )
 
 
 def _digest(constraints: Sequence[Constraint]) -> str:

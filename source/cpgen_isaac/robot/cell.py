@@ -9,9 +9,12 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.model import ObjectModel
 from cpgen_isaac.geometry.part import Colour, Part, box
 from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.hardware import Robot
+from cpgen_isaac.robot.sensors import RealSense
 from cpgen_isaac.schema import Schema, Vector
 
 Size = tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+_HEADROOM = 0.8  # m, from the table's top to that of the default workspace.
 
 
 def _unit(quaternion: tuple[float, ...]) -> tuple[float, ...]:
@@ -77,6 +80,19 @@ class Gripper(Schema):
     delay: Annotated[float, Field(ge=0, le=2)] = 0.0  # s, from a command until the fingers move.
 
 
+class Workspace(Schema):
+    """A box along the base's axes. The tool stays inside it, and a policy sees nothing outside it."""
+
+    low: Vector
+    high: Vector
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if not np.less(self.low, self.high).all():
+            raise ValueError("`low` must be below `high` in each of x, y and z")
+        return self
+
+
 class Cell(Schema):
     table: Table
     cameras: Cameras
@@ -85,6 +101,10 @@ class Cell(Schema):
     hand_attachments: tuple[Box, ...] = ()  # In the hand's frame.
     obstacles: tuple[Box, ...] = ()
     tracking_lag: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # s, the time constant with which the arm follows.
+    tracking_offset: Annotated[float, Field(ge=0, le=0.03)] = 0.0  # m, by which the tool at rest misses its target.
+    workspace: Workspace | None = None  # None: the space over the table.
+    robot: Robot = Robot()
+    realsense: RealSense = RealSense()
 
     @model_validator(mode="after")
     def _home_within_limits(self) -> Self:
@@ -92,6 +112,19 @@ class Cell(Schema):
             if not low < angle < high:
                 raise ValueError(f"home: joint {joint} is at {angle}, outside its range of {low} to {high} rad")
         return self
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The workspace's lowest and highest corner (2, 3)."""
+        if self.workspace:
+            return np.array([self.workspace.low, self.workspace.high])
+        corners = self.table.part.vertices
+        return np.array([corners.min(0), corners.max(0) + (0, 0, _HEADROOM)])
+
+    @property
+    def simulated(self) -> "Cell":
+        """Without what only the hardware reads, such as its address. Datasets and checkpoints store this."""
+        return self.model_copy(update={"robot": Robot(), "realsense": RealSense()})
 
     @property
     def fixtures(self) -> dict[str, ObjectModel]:

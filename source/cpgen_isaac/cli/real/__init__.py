@@ -1,0 +1,3 @@
+"""Check, calibrate and drive a real Franka with RealSense cameras."""
+
+COMMANDS = ("check", "calibrate", "replay", "evaluate")
