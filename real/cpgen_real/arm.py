@@ -1,0 +1,94 @@
+"""The connection to the arm. Nothing here moves it: `servo` does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import franky
+import numpy as np
+
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.cell import Cell
+
+# A closed socket surfaces as a plain RuntimeError.
+LINK_ERRORS = (franky.NetworkException, franky.ProtocolException, RuntimeError)
+
+_TOOL_TOLERANCE = 0.002, np.radians(0.5)
+_LEVERS = np.array([0.8, 0.8, 0.7, 0.6, 0.3, 0.3, 0.2])  # m: the torque on each joint that counts as 1 N at the tool.
+
+
+@dataclass(frozen=True)
+class ArmState:
+    time: float  # s, on the robot's own clock.
+    joints: np.ndarray  # (7,)
+    T_base_tool: np.ndarray  # (7,), as the robot reports it.
+    force: np.ndarray  # (3,), the robot's estimate of what pushes on the tool, in N.
+    delivered: float  # The share of the last 100 commands, at 1 kHz, that reached the robot in time.
+    mode: str  # Idle, Move, Guiding, Reflex, UserStopped...
+
+
+def tool_pose(joints: np.ndarray, tool_offset: float) -> np.ndarray:
+    """`T_base_tool` (7,) by our kinematics. An offset of zero gives the hand's frame."""
+    return pose.compose(panda.link_poses(np.array([*joints, 0, 0]))[panda.HAND_LINK], pose.make((0, 0, tool_offset)))
+
+
+class Arm:
+    """`realtime` makes libfranka insist on a real-time kernel, which only moving the arm needs."""
+
+    def __init__(self, cell: Cell, realtime: bool = False) -> None:
+        self.cell = cell
+        config = franky.RealtimeConfig.Enforce if realtime else franky.RealtimeConfig.Ignore
+        with connecting(cell) as address:
+            self.robot = franky.Robot(address, realtime_config=config)
+            self.robot.set_collision_behavior(cell.robot.stop_force * _LEVERS, cell.robot.stop_force)
+
+    def read(self) -> ArmState:
+        """The newest state. It moves nothing, and works while the arm is guided by hand."""
+        state = self.robot.state
+        T_base_tool = np.concatenate([state.O_T_EE.translation, state.O_T_EE.quaternion])
+        force, delivered = np.array(state.O_F_ext_hat_K[:3]), state.control_command_success_rate
+        return ArmState(state.time.to_sec(), np.array(state.q), T_base_tool, force, delivered, state.robot_mode.name)
+
+    def check_tool(self) -> str:
+        """How well our kinematics agree with the robot's. Raises `UserError` if Desk holds another tool frame."""
+        state, offset = self.read(), self.cell.gripper.tool_offset
+        distance, angle = pose.distance(tool_pose(state.joints, offset), state.T_base_tool)
+        gap = f"{1000 * distance:.1f} mm and {np.degrees(angle):.2f}° from ours"
+        if distance > _TOOL_TOLERANCE[0] or angle > _TOOL_TOLERANCE[1]:
+            raise UserError(
+                f"the robot's tool frame is {gap}, and 2 mm and 0.5° are the most. In Desk, set the end effector to "
+                f"{offset:g} m along the flange's z and -45° about it, or correct the cell's gripper.tool_offset"
+            )
+        return f"the robot's tool frame is {gap}"
+
+
+@contextmanager
+def connecting(cell: Cell) -> Iterator[str]:
+    """The robot's address, within a block whose failures become a `UserError` with the remedy."""
+    address = cell.robot.address
+    if address is None:
+        raise UserError("the cell has no robot address. Add `robot: {address: ...}` to the file given to --cell")
+    try:
+        yield address
+    except franky.IncompatibleVersionException as error:
+        raise UserError(
+            f"this build of franky-control {version('franky-control')} does not suit the robot: {_one_line(error)} "
+            "Install the build for the robot's server version: see docs/real-robot.md"
+        ) from error
+    except franky.RealtimeException as error:
+        raise UserError(
+            f"{_one_line(error)} Boot a PREEMPT_RT kernel and join its realtime group, or pass --no_realtime"
+        ) from error
+    except franky.CommandException as error:
+        raise UserError(f"{_one_line(error)} Release the user stop, and unlock the joints in Desk") from error
+    except LINK_ERRORS as error:
+        raise UserError(
+            f"no robot answers at {address}: {_one_line(error)} Check the cable and the address, and activate FCI"
+        ) from error
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split()).rstrip(".!") + "."
