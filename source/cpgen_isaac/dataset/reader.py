@@ -13,6 +13,7 @@ from cpgen_isaac.dataset.layout import FORMAT
 from cpgen_isaac.dataset.records import Attempt, Failure, Run
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.geometry.shape import Fit
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.task.scene import Scene
 
@@ -53,6 +54,15 @@ def read_arrays(group: h5py.Group, images: bool = True) -> dict[str, np.ndarray]
     return arrays
 
 
+def read_assets(file: h5py.File) -> dict[str, ObjectModel | Fit]:
+    """The object models and the fits that a file's scenes name, by digest."""
+    texts = {digest: stored[0] for digest, stored in file.get("assets", {}).items()}
+    return {
+        digest: Fit.from_stored(json.loads(text)) if text.startswith(b'{"fit_format"') else ObjectModel.from_json(text)
+        for digest, text in texts.items()
+    }
+
+
 class Dataset:
     """A file that `generate` wrote. Demo i is the i-th kept row of the `attempts` table."""
 
@@ -80,8 +90,8 @@ class Dataset:
         return np.flatnonzero(self.column("cause") == "")
 
     @cached_property
-    def assets(self) -> dict[str, ObjectModel]:
-        return {digest: ObjectModel.from_json(text[0]) for digest, text in self.file["assets"].items()}
+    def assets(self) -> dict[str, ObjectModel | Fit]:
+        return read_assets(self.file)
 
     def demo(self, index: int, images: bool = False) -> Attempt:
         group = self.file[f"data/demo_{index}"]

@@ -15,6 +15,9 @@ Colour = tuple[float, float, float]
 GREY: Colour = (0.6, 0.6, 0.6)
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+WARP_TOLERANCE = 0.0005  # m: how far a warped part's hull may lie from its true, curved surface.
+_MAX_CUTS = 6  # One after another, so a part gives at most 64 pieces.
+_ALONG_EDGES = np.array([0.25, 0.5, 0.75])[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,34 @@ class Part:
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Part":
         """This part with `function` applied to its vertices."""
         return replace(self, vertices=function(self.vertices))
+
+    def warped(self, function: Callable[[np.ndarray], np.ndarray], cuts: int = _MAX_CUTS) -> list["Part"]:
+        """Convex pieces that follow this part's image under a smooth `function`, to within `WARP_TOLERANCE`."""
+        whole, images = self.mapped(function), function(self.edge_points)
+        start, end = whole.vertices[self.edges.T]
+        offsets, along = images - start, (end - start) / np.linalg.norm(end - start, axis=1, keepdims=True)
+        if not cuts or np.linalg.norm(np.cross(offsets, along), axis=-1).max() < WARP_TOLERANCE:
+            return [whole]
+        errors = np.abs((images @ whole.planes[:, :3].T + whole.planes[:, 3]).max(-1)).max(0)
+        if errors.max() < WARP_TOLERANCE:
+            return [whole]
+        # The cut halves the worst edge, across the axis along which `function` bends most.
+        start, end = self.vertices[self.edges[errors.argmax()]]
+        middle, halves = (start + end) / 2, np.diag(end - start) / 2
+        bends = function(middle + halves) + function(middle - halves) - 2 * function(middle)
+        axis = int((np.linalg.norm(bends, axis=1) + 0.01 * np.abs(end - start)).argmax())
+        return [piece for half in self._cut(axis, middle[axis]) for piece in half.warped(function, cuts - 1)]
+
+    def _cut(self, axis: int, at: float) -> list["Part"]:
+        """The two sides of a plane across `axis`."""
+        heights = self.vertices[:, axis] - at
+        heights[np.abs(heights) < 1e-3 * np.ptp(heights)] = 0
+        if not heights.min() < 0 < heights.max():
+            return [self]
+        first, second = self.edges[heights[self.edges].prod(1) < 0].T
+        fractions = (heights[first] / (heights[first] - heights[second]))[:, None]
+        rim = self.vertices[first] + fractions * (self.vertices[second] - self.vertices[first])
+        return [replace(self, vertices=_corners(np.vstack([self.vertices[s * heights >= 0], rim]))) for s in (-1, 1)]
 
     def moved(self, T_new_old: np.ndarray) -> "Part":
         """This part in another frame."""
@@ -66,6 +97,18 @@ class Part:
         """Indices (F, 3) into `vertices`, anticlockwise from outside."""
         return _hull(self.in_unit_cube[0].tobytes()).triangles
 
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """Indices (E, 2) into `vertices`, of the edges of `triangles`."""
+        pairs = self.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+        return pairs[pairs[:, 0] < pairs[:, 1]]
+
+    @cached_property
+    def edge_points(self) -> np.ndarray:
+        """Three points (3, E, 3) spread along each edge."""
+        start, end = self.vertices[self.edges.T]
+        return start + _ALONG_EDGES * (end - start)
+
     @property
     def volume(self) -> float:
         unit, _, size = self.in_unit_cube
@@ -92,6 +135,13 @@ def _hull(vertex_bytes: bytes) -> _Hull:
     inward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(1) < 0
     planes = hull.equations[np.unique(hull.equations.round(4) + 0.0, axis=0, return_index=True)[1]]
     return _Hull(planes, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices), hull.volume)
+
+
+def _corners(points: np.ndarray) -> np.ndarray:
+    """Those of `points` (N, 3) that are vertices of their hull."""
+    from scipy.spatial import ConvexHull
+
+    return points[ConvexHull(points, qhull_options="C-1e-7").vertices]
 
 
 def box(size: ArrayLike, at: ArrayLike = (0, 0, 0), rotation: ArrayLike = (0, 0, 0), colour: Colour = GREY) -> Part:

@@ -28,6 +28,7 @@ def draw_scene(task: Task, seed: int, attempt: int) -> Scene:
     assets = {**task.objects, **(task.remodel(rng) if task.remodel else {})}
     scales = _draw_scales(task, rng) if task.vary_shapes else task.base_scales
     objects = {name: Instance(asset, Scale(scales.get(name, (1.0, 1.0, 1.0)))) for name, asset in assets.items()}
+    objects = task.variety.draw(objects, seed, attempt)
     for name, ranges in task.physics.items():
         objects[name] = replace(objects[name], mass=rng.uniform(*ranges.mass), friction=rng.uniform(*ranges.friction))
     return draw_poses(task, objects, rng.uniform(*task.grip_force) if task.grip_force else task.cell.gripper.force, rng)
