@@ -1,0 +1,1 @@
+"""Finding the cameras and the table with a ChArUco board."""

@@ -1,0 +1,62 @@
+"""Masks that need no network: depth in front of the fixtures, and colour unlike the background."""
+
+import numpy as np
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.policy import view
+from cpgen_isaac.robot.cell import Cell
+from cpgen_real.camera.crop import Crop
+from cpgen_real.camera.frame import Frame
+
+_SHADE = (0.35, 2.5)  # The background's brightness in shadow and in highlights, relative to its colour.
+_DARK = 4.0  # Added to each channel, so that the noise of a black pixel is no hue.
+
+
+class DepthMask:
+    """What the front camera sees inside the workspace, above the table and outside the cell's obstacles."""
+
+    def __init__(self, cell: Cell) -> None:
+        margin, rays = cell.realsense.front.margin, view.front_rays(cell).numpy()
+        table = cell.table.model_copy(update={"position": pose.apply(cell.table.pose, np.array([0, 0, margin]))})
+        self._near, far = (depth.numpy() for depth in view.workspace_depths(cell))
+        behind = [_entry(item.part, cell.cameras.front.pose[:3], rays, margin) for item in cell.obstacles]
+        self._far = np.min([far, view.table_depth(cell.model_copy(update={"table": table})).numpy(), *behind], 0)
+
+    def __call__(self, frame: Frame, crop: Crop) -> np.ndarray:
+        assert frame.depth is not None
+        depth = crop.nearest(frame.depth)
+        return (depth > self._near) & (depth < self._far)
+
+
+class ColourMask:
+    """What the wrist camera sees that has none of the background's colours, in light or in shade."""
+
+    def __init__(self, cell: Cell) -> None:
+        sensor = cell.realsense.wrist
+        self._tolerance = sensor.tolerance
+        self._backgrounds = [_split(255 * np.array(colour)) for colour in sensor.background or (cell.table.colour,)]
+
+    def __call__(self, frame: Frame, crop: Crop) -> np.ndarray:
+        hues, brightness = _split(np.moveaxis(crop.nearest(frame.colour), -1, 0))
+        mask = np.ones(brightness.shape, bool)
+        for hue, level in self._backgrounds:
+            alike = np.square(hues - hue[:, None, None]).sum(0) < self._tolerance**2
+            mask &= ~(alike & (brightness > _SHADE[0] * level) & (brightness < _SHADE[1] * level))
+        return mask
+
+
+def _split(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The chromaticity (3, ...) and the brightness (...) of `colours` (3, ...), which run from 0 to 255."""
+    lifted = colours.astype(np.float32, order="C") + _DARK
+    return lifted / lifted.sum(0), lifted.sum(0)
+
+
+def _entry(part: Part, origin: np.ndarray, rays: np.ndarray, margin: float) -> np.ndarray:
+    """The depth (H, W) at which `rays` (H, W, 3) come within `margin` of `part`; infinite where they miss it."""
+    normals, offsets = part.planes[:, :3], part.planes[:, 3]
+    slopes = rays @ normals.T
+    with np.errstate(divide="ignore"):
+        crossings = (margin - offsets - normals @ origin) / slopes
+    enter, leave = np.where(slopes < 0, crossings, -np.inf).max(-1), np.where(slopes < 0, np.inf, crossings).min(-1)
+    return np.where((enter > 0) & (enter < leave), enter, np.inf)
