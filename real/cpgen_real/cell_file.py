@@ -40,6 +40,9 @@ def _merge(content: MutableMapping[str, Any], changes: Mapping[str, Any]) -> Non
             if content.get(key) is None:
                 content[key] = {}
             _merge(content[key], value)
+        elif isinstance(content.get(key), CommentedSeq) and len(content[key]) == len(value):
+            for index, item in enumerate(value):  # Comments hang on the items of a list.
+                content[key][index] = item
         elif isinstance(value, list | tuple):
             content[key] = CommentedSeq(value)
             content[key].fa.set_flow_style()
