@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.geometry.shape import ShapeTransform
+from cpgen_isaac.geometry.surface import Surface
 from cpgen_isaac.schema import Vector
 
 MAX_BODIES = 31  # In a scene: the planner gives each a bit of an int32.
+_STORED_ONLY_IF_SET = ("visual", "relative_density")  # So that a model without them keeps its digest.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Link:
     start: float = 0.0
     damping: float = 0.0
     dry_friction: float = 0.0
+    visual: Surface | None = None
+    relative_density: float | None = None  # Its density over its object's. None: the same.
 
     def pose_at(self, position: ArrayLike) -> np.ndarray:
         """`T_object_link` (..., 7) at joint positions (...)."""
@@ -45,14 +49,16 @@ class Link:
     def reshaped(self, shape: ShapeTransform) -> "Link":
         low, high, start = (self.stretch(shape) * position for position in (*self.limits, self.start))
         parts, pivot = tuple(part.mapped(shape) for part in self.parts), tuple(shape(np.array(self.pivot)))
-        return replace(self, parts=parts, limits=(low, high), start=start, pivot=pivot)
+        visual = self.visual and self.visual.mapped(shape)
+        return replace(self, parts=parts, limits=(low, high), start=start, pivot=pivot, visual=visual)
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectModel:
     """An object made of convex parts. A `fixed` one stays where the reset puts it.
 
-    `sites` are named points, such as a hole or a tip, in the object's frame.
+    `sites` are named points, such as a hole or a tip, in the object's frame. Cameras see the `visual` surface, or
+    the parts if there is none.
     """
 
     parts: tuple[Part, ...]
@@ -61,6 +67,7 @@ class ObjectModel:
     fixed: bool = False
     links: Mapping[str, Link] = field(default_factory=dict)
     sites: Mapping[str, Vector] = field(default_factory=dict)
+    visual: Surface | None = None
 
     def reshaped(self, shape: ShapeTransform) -> "ObjectModel":
         return replace(
@@ -68,6 +75,7 @@ class ObjectModel:
             parts=tuple(part.mapped(shape) for part in self.parts),
             links={name: link.reshaped(shape) for name, link in self.links.items()},
             sites={name: tuple(shape(np.array(site))) for name, site in self.sites.items()},
+            visual=self.visual and self.visual.mapped(shape),
         )
 
     @cached_property
@@ -83,8 +91,10 @@ class ObjectModel:
 
     @property
     def volume(self) -> float:
-        """Where parts overlap, both count, as they do in the mass."""
-        return sum(part.volume for part in self.parts_at_start)
+        """The mass over the density: where parts overlap, both count, and a link counts by its relative density."""
+        shares = (link.relative_density or 1.0 for link in self.links.values() for _ in link.parts)
+        weights = (*(1.0 for _ in self.parts), *shares)
+        return sum(part.volume * weight for part, weight in zip(self.parts_at_start, weights, strict=True))
 
     @cached_property
     def digest(self) -> str:
@@ -92,13 +102,19 @@ class ObjectModel:
         return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), default=np.ndarray.tolist)
+        def stored(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+            return {key: value for key, value in fields if value is not None or key not in _STORED_ONLY_IF_SET}
+
+        return json.dumps(asdict(self, dict_factory=stored), default=np.ndarray.tolist)
 
     @classmethod
     def from_json(cls, text: str) -> "ObjectModel":
         def with_parts(stored: dict[str, Any]) -> dict[str, Any]:
             parts = (Part(**part | {"vertices": np.array(part["vertices"])}) for part in stored["parts"])
-            return stored | {"parts": tuple(parts)}
+            visual = stored.get("visual")
+            if visual:
+                visual = Surface(np.array(visual["vertices"]), np.array(visual["triangles"]), tuple(visual["colour"]))
+            return stored | {"parts": tuple(parts), "visual": visual}
 
         stored = with_parts(json.loads(text))
         links = {name: Link(**with_parts(link)) for name, link in stored.pop("links").items()}
@@ -116,6 +132,10 @@ class Body:
     @property
     def parts(self) -> tuple[Part, ...]:
         return self.link.parts if self.link else self.model.parts
+
+    @property
+    def visual(self) -> Surface | None:
+        return self.link.visual if self.link else self.model.visual
 
     @property
     def free(self) -> bool:

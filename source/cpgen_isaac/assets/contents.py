@@ -1,0 +1,45 @@
+"""What a mesh file holds, whatever its format: in metres, with z up."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from cpgen_isaac.assets.spec import Joint
+from cpgen_isaac.geometry.surface import Surface
+
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+_TO_Z_UP = {"x": [[0, 1, 0], [0, 0, 1], [1, 0, 0]], "y": [[1, 0, 0], [0, 0, -1], [0, 1, 0]], "z": np.eye(3).tolist()}
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One mesh of a file. `names` are its own and those of the groups that it is in, outermost first."""
+
+    names: tuple[str, ...]
+    surface: Surface
+    shown: bool = True
+    collider: Literal["hull", "mesh"] | None = None  # What the file says that it collides as.
+    mass: float = 0.0  # kg, if the file states it.
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """`joints` are by a name of the pieces that they move."""
+
+    pieces: list[Piece]
+    metres_per_unit: float = 1.0  # As the file was read.
+    joints: dict[str, Joint] = field(default_factory=dict)
+    fixed: bool = False
+    friction: float | None = None
+
+
+def upright(metres_per_unit: float, up: str) -> np.ndarray:
+    """The matrix (4, 4) from a file's coordinates to metres with z up."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = metres_per_unit * np.array(_TO_Z_UP[up])
+    return matrix
+
+
+def transformed(surface: Surface, matrix: np.ndarray) -> Surface:
+    return surface.mapped(lambda points: points @ matrix[:3, :3].T + matrix[:3, 3])

@@ -1,0 +1,85 @@
+"""Reading mesh files as people export them."""
+
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from cpgen_isaac.assets.contents import UNITS, Contents, Piece, transformed, upright
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.geometry.part import GREY, Colour
+from cpgen_isaac.geometry.surface import Surface
+
+_USD = (".usd", ".usda", ".usdc", ".usdz")
+_GLTF = (".glb", ".gltf")
+SUFFIXES = (".obj", ".stl", ".ply", *_GLTF, *_USD)
+STATE_THEIR_UNITS = (*_GLTF, *_USD)
+MAX_MEGABYTES = 300
+MAX_TRIANGLES = 3_000_000
+_GLTF_COMPRESSIONS = (b"KHR_draco_mesh_compression", b"EXT_meshopt_compression")
+
+
+def read_contents(path: Path, units: str | None = None, up: str | None = None) -> Contents:
+    """`units` and `up` overrule the file. Where neither says, it is in metres with z up."""
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise UserError(f"{path} is not a file")
+    if suffix not in SUFFIXES:
+        raise UserError(f"cannot read {path}: export it as one of {', '.join(SUFFIXES)}")
+    if (megabytes := path.stat().st_size / 1e6) > MAX_MEGABYTES:
+        raise UserError(f"{path} is {megabytes:.0f} MB, and the limit is {MAX_MEGABYTES} MB. Export fewer triangles")
+    if suffix in _USD:
+        from cpgen_isaac.assets.usd_files import read_usd
+
+        contents = read_usd(path, units, up)
+    else:
+        scale = UNITS[units or "m"]
+        contents = Contents(_read_pieces(path, upright(scale, up or ("y" if suffix in _GLTF else "z"))), scale)
+    triangles = sum(len(piece.surface.triangles) for piece in contents.pieces)
+    if not triangles:
+        raise UserError(f"{path} holds no triangles. If it is a point cloud or a drawing, export it as a mesh")
+    if triangles > MAX_TRIANGLES:
+        raise UserError(f"{path} has {triangles:,} triangles, and the limit is {MAX_TRIANGLES:,}. Export fewer")
+    for piece in contents.pieces:
+        vertices, corners = piece.surface.vertices, piece.surface.triangles
+        if corners.min() < 0 or corners.max() >= len(vertices):
+            raise UserError(f"{path} is damaged: its faces name vertices that it does not have")
+        if not np.isfinite(vertices).all():
+            raise UserError(f"{path} is damaged: some of its vertices are NaN or infinite")
+    return contents
+
+
+def _read_pieces(path: Path, matrix: np.ndarray) -> list[Piece]:
+    if path.suffix.lower() in _GLTF:
+        with path.open("rb") as file:
+            header = file.read(1 << 20)
+        if any(name in header for name in _GLTF_COMPRESSIONS):
+            raise UserError(f"{path} holds compressed meshes. Export it again without Draco or meshopt compression")
+    try:
+        scene = trimesh.load_scene(path, process=False, split_objects=True, split_groups=True, group_material=False)
+    except Exception as error:  # Each of trimesh's parsers fails in its own way.
+        raise UserError(f"{path} is damaged, or is not {path.suffix[1:].upper()}: {error}") from error
+    pieces, parents = [], scene.graph.transforms.parents
+    for node in scene.graph.nodes_geometry:
+        T_file_mesh, key = scene.graph[node]
+        mesh = scene.geometry[key]
+        if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
+            names = [node]
+            while parents.get(names[0], scene.graph.base_frame) != scene.graph.base_frame:
+                names.insert(0, parents[names[0]])
+            surface = Surface(np.array(mesh.vertices), np.array(mesh.faces), _colour(mesh))
+            own = tuple(str(name) for name in names if name != path.name)
+            pieces.append(Piece((path.stem, *own), transformed(surface, matrix @ T_file_mesh)))
+    return pieces
+
+
+def _colour(mesh: trimesh.Trimesh) -> Colour:
+    """The median of its colours, or of its texture."""
+    visual = mesh.visual
+    if not visual.defined:
+        return GREY
+    if visual.kind == "texture":
+        colours = visual.material.main_color if visual.uv is None else visual.to_color().vertex_colors
+    else:
+        colours = visual.face_colors if visual.kind == "face" else visual.vertex_colors
+    return tuple((np.median(np.reshape(colours, (-1, 4))[:, :3], axis=0) / 255).round(3).tolist())

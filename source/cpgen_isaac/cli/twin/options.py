@@ -1,0 +1,40 @@
+"""What the commands that write an asset share."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from cpgen_isaac.assets.folder import Asset
+
+
+def within(low: float, high: float, unit: str = "") -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (math.isfinite(float(text)) and low <= float(text) <= high):
+            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}{unit}, not {text}")
+        return float(text)
+
+    return number
+
+
+def add_asset_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--output_dir", type=Path, required=True, help="the asset folder to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace the asset there, with its frame and sites")
+    parser.add_argument("--mass", type=within(0.001, 100, " kg"), help="kg (default: a USD's own, or else 700 kg/m³)")
+    parser.add_argument("--friction", type=within(0, 5), help="(default: a USD's own, or else 1)")
+    parser.add_argument("--fixed", action="store_true", help="it stays where it is put, as if bolted down")
+    parser.add_argument(
+        "--tolerance",
+        type=within(0.0005, 0.1, " m"),
+        help="m: the deepest hollow that a convex part may bridge (default: by size, 0.0025 for a mug)",
+    )
+
+
+def print_asset(out: TextIO, asset: "Asset", folder: Path) -> None:
+    from cpgen_isaac.assets.folder import PREVIEW, SPEC
+    from cpgen_isaac.assets.preview import describe
+
+    print(f"{folder}: {describe(asset)}", file=out)
+    print(f"Look at {folder / PREVIEW}. The mass, the frame and the sites are in {folder / SPEC}", file=out)

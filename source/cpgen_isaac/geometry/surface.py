@@ -1,0 +1,51 @@
+"""Triangle meshes: what cameras see of an object that was scanned or imported."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cpgen_isaac.geometry.part import GREY, Colour
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """`triangles` (F, 3) index `vertices` (V, 3), anticlockwise from outside."""
+
+    vertices: np.ndarray
+    triangles: np.ndarray
+    colour: Colour = GREY
+
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "Surface":
+        """This surface with `function` applied to its vertices."""
+        return replace(self, vertices=function(self.vertices))
+
+    @property
+    def area(self) -> float:
+        a, b, c = self.vertices[self.triangles.T]
+        return float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)
+
+    @property
+    def volume(self) -> float:
+        """Of a closed surface. It is negative if the surface is inside out."""
+        return float(np.linalg.det(self.vertices[self.triangles] - self.vertices[0]).sum() / 6)
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest corner (2, 3) of its bounding box."""
+        return np.stack([self.vertices.min(0), self.vertices.max(0)])
+
+    @property
+    def size(self) -> float:
+        """The longest side of its bounding box."""
+        return float(np.ptp(self.vertices, axis=0).max())
+
+
+def joined(surfaces: Sequence[Surface]) -> Surface:
+    """All of `surfaces` as one, in the colour of the largest."""
+    firsts = np.cumsum([0, *(len(surface.vertices) for surface in surfaces)])
+    return Surface(
+        np.concatenate([surface.vertices for surface in surfaces]),
+        np.concatenate([surface.triangles + first for surface, first in zip(surfaces, firsts, strict=False)]),
+        max(surfaces, key=lambda surface: surface.area).colour,
+    )
