@@ -52,13 +52,12 @@ def headline(summary: dict[str, Any]) -> str:
 
 
 def print_failures(out: TextIO, summary: dict[str, Any]) -> None:
-    groups: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for failure in summary["failed_attempts"]:
-        groups.setdefault((failure["cause"], failure["skill"] or "-"), []).append(failure)
-    rows = [
-        [str(len(group)), cause, skill, " ".join(str(each["attempt"]) for each in group[:4]), group[0]["detail"]]
-        for (cause, skill), group in sorted(groups.items(), key=lambda item: -len(item[1]))
-    ]
+    from cpgen_isaac.dataset.summary import failure_groups
+
+    rows = []
+    for group in failure_groups(summary):
+        first, numbers = group[0], " ".join(str(each["attempt"]) for each in group[:4])
+        rows.append([str(len(group)), first["cause"], first["skill"] or "-", numbers, first["detail"]])
     if rows:
         print(file=out)
         print_table(out, ["Failed", "Cause", "Skill", "Attempts", "In the first of them"], rows)

@@ -24,9 +24,9 @@ def draws(scenes: Sequence[str]) -> dict[str, np.ndarray]:
     return {name: values for name, values in found.items() if np.ptp(values) > 1e-6}
 
 
-def bins(values: np.ndarray) -> np.ndarray:
-    """Which quarter of their range (n,) each value is in."""
-    return ((values - values.min()) / np.ptp(values) * BINS).astype(int).clip(max=BINS - 1)
+def bins(values: np.ndarray, count: int = BINS) -> np.ndarray:
+    """Which of `count` equal parts of their range (n,) each value is in."""
+    return ((values - values.min()) / np.ptp(values) * count).astype(int).clip(max=count - 1)
 
 
 def thinnest(drawn: Sequence[str], kept: Sequence[str], candidates: Sequence[str], count: int) -> list[int]:

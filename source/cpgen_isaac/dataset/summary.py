@@ -41,6 +41,14 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def failure_groups(summary: dict[str, Any]) -> list[list[dict[str, Any]]]:
+    """A summary's failed attempts by cause and skill, the largest group first."""
+    groups: dict[tuple[str, str | None], list[dict[str, Any]]] = {}
+    for failure in summary["failed_attempts"]:
+        groups.setdefault((failure["cause"], failure["skill"]), []).append(failure)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
 def _failed_attempts(dataset: Dataset, failed: np.ndarray) -> list[dict[str, Any]]:
     titles = dataset.run.settings.get("skills", [])
     columns = (dataset.column(name)[failed].tolist() for name in ("number", "skill", "cause", "detail", "amount"))

@@ -1,11 +1,19 @@
 """Recording episodes as they run, and cutting them into a dataset's arrays."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from cpgen_isaac.dataset.output import new_file
+from cpgen_isaac.dataset.records import Attempt, Simulator
+from cpgen_isaac.dataset.writer import write_shard
+from cpgen_isaac.generate.settings import describe_run
 from cpgen_isaac.sim.env import TaskEnv
+from cpgen_isaac.task.registry import locator
+from cpgen_isaac.task.task import Task
 
 
 class Recorder:
@@ -16,6 +24,15 @@ class Recorder:
         self._states = [env.read_state()]
         self._actions: list[torch.Tensor] = []
         self._executed: list[torch.Tensor] = []
+
+    def __len__(self) -> int:
+        return len(self._actions)
+
+    def fork(self) -> "Recorder":
+        """A recorder with the same past, and a future of its own."""
+        other = copy(self)
+        other._states, other._actions, other._executed = [*self._states], [*self._actions], [*self._executed]
+        return other
 
     def step(self, action: torch.Tensor, executed: torch.Tensor) -> None:
         self._env.step(executed)
@@ -38,3 +55,10 @@ class Recorder:
             if np.array_equal(episode["actions"], episode["executed_actions"]):
                 del episode["executed_actions"]
         return episodes
+
+
+def write_source(path: Path, task: Task, attempt: Attempt, method: str, simulator: Simulator) -> None:
+    """Write a source demo, as a dataset of one."""
+    run = describe_run(task, {"task": locator(task), "method": method, "obs": "state"}, simulator)
+    with new_file(path) as stream:
+        write_shard(stream, run, [attempt])
