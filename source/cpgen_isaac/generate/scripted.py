@@ -29,13 +29,13 @@ class _RecordedArm(Script):
     def __init__(self, env: TaskEnv, task: Task) -> None:
         self._env, self._command = env, self.gripper
         self.models = {name: instance.model for name, instance in env.scenes[0].objects.items()}
-        self.tool = env.measure().T_base_tool[0].numpy().astype(float)
+        self.tool = env.measure().T_base_tool[0].cpu().numpy().astype(float)
         self.referee, self.recorder = Referee(env, task.success), Recorder(env)
         self.steps = 0
         self.marks: dict[int, str] = {}
 
     def at(self, name: str, T_object_frame: np.ndarray) -> np.ndarray:
-        return pose.compose(self._env.measure().pose(name)[0].numpy().astype(float), T_object_frame)
+        return pose.compose(self._env.measure().pose(name)[0].cpu().numpy().astype(float), T_object_frame)
 
     def move(self, T_base_tool: np.ndarray, speed: float = 0.15, mark: str = "") -> None:
         """It eases in and out."""
@@ -48,25 +48,25 @@ class _RecordedArm(Script):
             self.marks[self.steps] = mark
 
     def follow(self, poses: list[np.ndarray]) -> None:
-        for action in tensor(np.array([[*T, self.gripper] for T in poses]), "cpu")[:, None]:
+        for action in tensor(np.array([[*T, self.gripper] for T in poses]), self._env.device)[:, None]:
             self.recorder.step(action, action)
             self.referee.watch(self._env.measure())
         self.tool, self._command, self.steps = poses[-1], self.gripper, self.steps + len(poses)
 
 
-def record_source(task: Task, path: Path) -> dict[int, str]:
+def record_source(task: Task, path: Path, simulator: Simulator) -> dict[int, str]:
     """Write the demo as a dataset of one. Returns the script's marks by step, from which to write its skills."""
     if task.script is None:
-        raise UserError(f"{task.name} has no `script` to record")
+        raise UserError(f"{task.name} has no `script` to record. Add one to its task.py, or record in the browser")
     scene = source_scene(task)
-    with build([scene], task.cell, Simulator()) as env:
+    with build([scene], task.cell, simulator) as env:
         arm = _RecordedArm(env, task)
         task.script(arm)
         arm.follow([arm.tool] * 3 * HOLD_STEPS)
         ((failure, _),), (arrays,) = arm.referee.judge([arm.steps]), arm.recorder.episodes([arm.steps], {})
     if failure:
         raise UserError(f"the script of {task.name} does not succeed: {failure.detail}")
-    run = describe_run(task, {"task": locator(task), "method": "scripted", "obs": "state"}, Simulator())
+    run = describe_run(task, {"task": locator(task), "method": "scripted", "obs": "state"}, simulator)
     with new_file(path) as stream:
         write_shard(stream, run, [Attempt(0, scene, None, True, arrays)])
     return arm.marks

@@ -8,12 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
+from cpgen_isaac.errors import UserError, unknown
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.model import ObjectModel
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import tensor
-from cpgen_isaac.task.scene import Scene
+from cpgen_isaac.task.scene import Instance, Scene
+from cpgen_isaac.task.solid import Solid
 
 TOUCH_FORCE = 1.0e-3  # N
 
@@ -26,7 +29,8 @@ class State:
         self._scenes, self._device = scenes, device
         self._T_table_base = tensor(pose.inverse(cell.table.pose), device)
         self._measures: dict[str, torch.Tensor] = {}
-        self._latches: dict[str, torch.Tensor] = {}
+        self._solids: dict[str, Solid] = {}
+        self.latches: dict[str, torch.Tensor] = {}  # What `ever` remembers.
         envs, bodies = len(scenes), len(self.names)
         self.T_base_tool = torch.zeros((envs, 7), device=device)
         self.T_base_body = torch.zeros((envs, bodies, 7), device=device)
@@ -36,10 +40,19 @@ class State:
 
     def pose(self, body: str) -> torch.Tensor:
         """`T_base_body` (B, 7)."""
-        return self.T_base_body[:, self.names.index(body)]
+        return self.T_base_body[:, self._index(body)]
+
+    def table_pose(self, body: str) -> torch.Tensor:
+        """`T_table_body` (B, 7)."""
+        return pose.compose(self._T_table_base, self.pose(body))
 
     def joint(self, link: str) -> torch.Tensor:
-        return self.joints[:, self.names.index(link)]
+        return self.joints[:, self._index(link)]
+
+    def limits(self, link: str) -> torch.Tensor:
+        """The lowest and the highest position (B, 2) of a link's joint, on the drawn shape."""
+        owner, _, key = self.names[self._index(link)].partition(".")
+        return self._measure(f"limits {link}", owner, lambda model: model.links[key].limits)
 
     def height(self, body: str) -> torch.Tensor:
         """Of the body's origin above the table."""
@@ -47,15 +60,21 @@ class State:
 
     def tilt(self, body: str) -> torch.Tensor:
         """The angle between the body's z and the table's."""
-        x, y = pose.compose(self._T_table_base, self.pose(body))[:, 3:5].T
+        x, y = self.table_pose(body)[:, 3:5].T
         return 2 * torch.asin(torch.hypot(x, y).clamp(max=1))
 
     def site(self, name: str, site: str) -> torch.Tensor:
         """Where (B, 3) a site of an object is."""
         return pose.apply(self.pose(name), self.local_site(name, site))
 
+    def table_site(self, name: str, site: str) -> torch.Tensor:
+        """Where (B, 3) a site is, in the table's frame."""
+        return pose.apply(self._T_table_base, self.site(name, site))
+
     def local_site(self, name: str, site: str) -> torch.Tensor:
         """The site (B, 3) of the drawn shape, in the object's own frame."""
+        if site not in (sites := self._instances(name)[0].asset.sites):
+            raise UserError(f"{name}: {unknown('site', site, sites)}" if sites else f"{name} has no sites")
         return self._measure(f"site {name} {site}", name, lambda model: model.sites[site])
 
     def seen_from(self, body: str, points: torch.Tensor) -> torch.Tensor:
@@ -69,11 +88,24 @@ class State:
     def scales(self, name: str) -> torch.Tensor:
         """The drawn factors (B, 3)."""
         if name not in self._measures:
-            self._measures[name] = tensor([scene.objects[name].shape.scales for scene in self._scenes], self._device)
+            self._measures[name] = tensor([each.shape.scales for each in self._instances(name)], self._device)
         return self._measures[name]
 
+    def corners(self, body: str) -> torch.Tensor:
+        """The vertices (B, V, 3) of the body's convex hull, in the table's frame."""
+        return pose.apply(self.table_pose(body)[:, None], self._solid(body).corners)
+
+    def centre(self, body: str) -> torch.Tensor:
+        """The body's centre of mass (B, 3), in the table's frame."""
+        return pose.apply(self.table_pose(body), self._solid(body).centre)
+
+    def cast(self, body: str, origin: torch.Tensor, directions: ArrayLike) -> torch.Tensor:
+        """How far (B, R) from `origin` (B, 3) each unit direction (R, 3) meets the body, in the table's frame."""
+        rays = tensor(directions, self._device)[None]
+        return self._solid(body).cast(self.table_pose(body), origin[:, None], rays)
+
     def touching(self, first: str, second: str) -> torch.Tensor:
-        return self.body_forces[:, self.names.index(first), self.names.index(second)].norm(dim=-1) > TOUCH_FORCE
+        return self.body_forces[:, self._index(first), self._index(second)].norm(dim=-1) > TOUCH_FORCE
 
     @property
     def finger_touches(self) -> torch.Tensor:
@@ -82,26 +114,39 @@ class State:
 
     def grasped(self, body: str) -> torch.Tensor:
         """Both fingers touch it."""
-        return self.finger_touches[..., self.names.index(body)].all(1)
+        return self.finger_touches[..., self._index(body)].all(1)
 
     def released(self, body: str) -> torch.Tensor:
         """Neither finger touches it."""
-        return ~self.finger_touches[..., self.names.index(body)].any(1)
+        return ~self.finger_touches[..., self._index(body)].any(1)
 
     def ever(self, event: str, happening: torch.Tensor) -> torch.Tensor:
         """Whether `happening` has been true at any step since the reset."""
-        self._latches[event] = self._latches.get(event, False) | happening
-        return self._latches[event]
+        self.latches[event] = self.latches.get(event, False) | happening
+        return self.latches[event]
 
     def forget(self, envs: torch.Tensor | slice) -> None:
-        for latch in self._latches.values():
+        for latch in self.latches.values():
             latch[envs] = False
+
+    def _index(self, body: str) -> int:
+        if body not in self.names:
+            raise UserError(unknown("body", body, self.names))
+        return self.names.index(body)
+
+    def _instances(self, name: str) -> list[Instance]:
+        if name not in self._scenes[0].objects:
+            raise UserError(unknown("object", name, self._scenes[0].objects))
+        return [scene.objects[name] for scene in self._scenes]
+
+    def _solid(self, body: str) -> Solid:
+        if body not in self._solids:
+            self._solids[body] = Solid([scene.bodies[body].parts for scene in self._scenes], self._device)
+        return self._solids[body]
 
     def _measure(self, key: str, name: str, of: Callable[[ObjectModel], object]) -> torch.Tensor:
         if key not in self._measures:
-            self._measures[key] = tensor(
-                np.array([of(scene.objects[name].model) for scene in self._scenes]), self._device
-            )
+            self._measures[key] = tensor(np.array([of(each.model) for each in self._instances(name)]), self._device)
         return self._measures[key]
 
 

@@ -1,0 +1,66 @@
+"""One body's geometry in a batch of scenes, as tensors. Every scene may have its own shape and number of parts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.robot.device import tensor
+
+
+class Solid:
+    """Made from each scene's parts, which are in the body's frame. Short lists are padded by repeating themselves."""
+
+    def __init__(self, parts: Sequence[Sequence[Part]], device: str) -> None:
+        self._parts, self._device = parts, device
+
+    @cached_property
+    def corners(self) -> Tensor:
+        """The vertices (B, V, 3) of its convex hull."""
+        hulls = (Part(np.concatenate([part.vertices for part in parts])) for parts in self._parts)
+        return tensor(_padded([hull.vertices[np.unique(hull.triangles)] for hull in hulls]), self._device)
+
+    @cached_property
+    def centre(self) -> Tensor:
+        """About its centre of mass (B, 3)."""
+        centres = [
+            np.average([part.vertices.mean(0) for part in parts], axis=0, weights=[part.volume for part in parts])
+            for parts in self._parts
+        ]
+        return tensor(np.array(centres), self._device)
+
+    @cached_property
+    def planes(self) -> Tensor:
+        """(B, P, F, 4), as `Part.planes`."""
+        faces = max(len(part.planes) for parts in self._parts for part in parts)
+        each = [np.stack([np.resize(part.planes, (faces, 4)) for part in parts]) for parts in self._parts]
+        return tensor(_padded(each), self._device)
+
+    def gaps(self, T_frame_body: Tensor, points: Tensor) -> Tensor:
+        """About how far (B, R) each of `points` (B, R, 3) is from it: never too much, and below zero inside."""
+        return self._heights(pose.apply(pose.inverse(T_frame_body)[:, None], points)).amax(-1).amin(-1)
+
+    def cast(self, T_frame_body: Tensor, origins: Tensor, directions: Tensor) -> Tensor:
+        """The multiple (B, R) of each direction (B, R, 3) at which its ray enters the body, or infinity.
+
+        `origins` is (B, R or 1, 3). A ray does not see a part that it starts in.
+        """
+        T_body_frame = pose.inverse(T_frame_body)[:, None]
+        rates = torch.einsum("bpfk,brk->brpf", self.planes[..., :3], pose.rotate(T_body_frame, directions))
+        crossings = -self._heights(pose.apply(T_body_frame, origins)) / rates.where(rates != 0, 1e-12)
+        enters = crossings.where(rates < 0, -torch.inf).amax(-1)
+        leaves = crossings.where(rates >= 0, torch.inf).amin(-1)
+        return enters.where((enters > 0) & (enters <= leaves), torch.inf).amin(-1)
+
+    def _heights(self, points: Tensor) -> Tensor:
+        """Of points (B, R, 3) in the body's frame, over each face (B, R, P, F)."""
+        return torch.einsum("bpfk,brk->brpf", self.planes[..., :3], points) + self.planes[:, None, ..., 3]
+
+
+def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    longest = max(map(len, arrays))
+    return np.stack([np.resize(array, (longest, *array.shape[1:])) for array in arrays])

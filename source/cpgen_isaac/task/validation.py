@@ -1,0 +1,101 @@
+"""What can be wrong with a `Task` as it is written, and on which line of its file."""
+
+import ast
+import math
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.errors import unknown
+from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.task.task import Physics, Placement, Task
+
+Mistake = tuple[tuple[str, ...], str]  # The argument of `Task` and the keys within it, and what is wrong there.
+
+_RESERVED = ("robot", "gripper", "table", "objects")
+_FURTHEST = 3.0  # m. A length beyond it was written in other units.
+_ENTRIES = {"objects": ObjectModel, "placements": Placement, "shape_placements": Placement, "physics": Physics}
+
+
+def mistakes(task: Task) -> Iterator[Mistake]:
+    """Each check relies on those before it, so take only the first."""
+    if not _is_name(task.name):
+        yield ("name",), f"name a task with letters, digits and _, and not {task.name!r}"
+    if not isinstance(task.cell, Cell):
+        yield ("cell",), "`cell` must be a Cell, such as cpgen_tasks.cells.simulation_cell('B') gives"
+    if not callable(task.success):
+        yield ("success",), "`success` must be a function of the state"
+    for key in (*_ENTRIES, "base_scales", "scale_ranges"):
+        yield from _entries(task, key)
+    if not task.objects:
+        yield ("objects",), "a task needs an object"
+    for name, model in task.objects.items():
+        yield from ((("objects", name), message) for message in _object(task, name, model))
+    yield from _ranges(task)
+
+
+def line_of(path: Path, *keys: str) -> int:
+    """The line that sets these nested keyword arguments and dict keys, or as many of them as can be found."""
+    tree = ast.parse(path.read_bytes())
+    node: Any = next((each for each in tree.body if ast.unparse(each).startswith("TASK")), tree)
+    for key in keys:
+        node = next((value for name, value in _settings(node) if name == key), node)
+    return getattr(node, "lineno", 1)
+
+
+def _settings(node: ast.AST) -> Iterator[tuple[Any, ast.AST]]:
+    for each in ast.walk(node):
+        if isinstance(each, ast.keyword):
+            yield each.arg, each.value
+        elif isinstance(each, ast.Dict):
+            yield from ((getattr(key, "value", None), value) for key, value in zip(each.keys, each.values, strict=True))
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and name.isidentifier() and name.isascii()
+
+
+def _entries(task: Task, key: str) -> Iterator[Mistake]:
+    entries, kind = getattr(task, key), _ENTRIES.get(key, object)
+    if not isinstance(entries, Mapping):
+        yield (key,), f"`{key}` must be a dict"
+    for name, entry in entries.items():
+        if not isinstance(entry, kind):
+            yield (key, name), f"{key}[{name!r}] must be of type {kind.__name__}, not {type(entry).__name__}"
+        if name not in task.objects and not (key == "scale_ranges" and task.shapes):
+            yield (key, name), f"`{key}`: {unknown('object', str(name), map(str, task.objects))}"
+
+
+def _object(task: Task, name: str, model: ObjectModel) -> Iterator[str]:
+    if not _is_name(name) or name in _RESERVED:
+        yield f"name objects with letters, digits and _, and not {name!r}"
+    if name not in task.placements:
+        yield f"{name!r} must be in both `objects` and `placements`"
+    if not (isinstance(model.parts, tuple | list) and model.parts and all(isinstance(p, Part) for p in model.parts)):
+        yield f"{name} needs a tuple of parts, such as (box(...),) or (lathe(...), *tube(...))"
+    if (length := np.ptp(model.vertices, axis=0).max()) > _FURTHEST:
+        yield f"{name} is {length:g} m long. The unit is the metre"
+    for part in model.parts_at_start:
+        if not np.isfinite(part.vertices).all() or np.linalg.matrix_rank(part.vertices - part.vertices[0], 1e-7) < 3:
+            yield f"a part of {name} has no volume"
+
+
+def _ranges(task: Task) -> Iterator[Mistake]:
+    spans: dict[tuple[str, ...], Any] = {("scale_ranges", name): span for name, span in task.scale_ranges.items()}
+    for key in ("placements", "shape_placements", "physics"):
+        fields = ("mass", "friction") if key == "physics" else ("x", "y", "yaw")
+        spans |= {(key, name, each): getattr(v, each) for name, v in getattr(task, key).items() for each in fields}
+    for keys, span in (spans | ({("grip_force",): task.grip_force} if task.grip_force else {})).items():
+        label = " ".join(keys[1:] or keys)
+        numbers = isinstance(span, tuple | list | np.ndarray) and all(isinstance(end, Real) for end in span)
+        if not (numbers and len(span) == 2 and -math.inf < span[0] <= span[1] < math.inf):
+            yield keys, f"the range of {label} must be (low, high), not {span!r}"
+        if keys[0].endswith("placements") and keys[-1] != "yaw" and np.abs(span).max() > _FURTHEST:
+            yield keys, f"the range of {label} is {span!r}. The unit is the metre"
+        if (keys[0] == "scale_ranges" or keys[-1] == "mass") and span[0] <= 0:
+            yield keys, f"the range of {label} must be above zero, not {span!r}"
