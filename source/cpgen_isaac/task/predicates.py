@@ -15,7 +15,9 @@ from cpgen_isaac.schema import Vector
 from cpgen_isaac.task.task import Margins, State
 
 TABLE = "table"
-_AROUND = pose.rotate(pose.make(rotation=np.outer(np.radians(range(0, 360, 30)), (0, 0, 1))), np.array([1.0, 0, 0]))
+_AROUND = np.array([(np.cos(angle), np.sin(angle), 0.0) for angle in np.radians(range(0, 360, 5))])
+_SLOPES = np.radians([0, 20, 45])  # Of the rays that look for walls, since a wall may end short of the floor.
+_TO_WALLS = np.vstack([_AROUND[::9] * np.cos(slope) + (0, 0, np.sin(slope)) for slope in _SLOPES])
 _CONTACT = 0.001  # m: nearer to the table than this is on it.
 _THINNEST = 0.0002  # m: a support lifts its load at least this far.
 _PROBE = 0.003  # m
@@ -61,7 +63,7 @@ def inside(state: State, name: str, container: str, depth: float = 0.5) -> Margi
     lowest = corners.take_along_dim(corners[..., 2:].argmin(1, keepdim=True), 1)[:, 0]
     inward = state.centre(name) - lowest
     probe = lowest + inward * (_PROBE / inward.norm(dim=1, keepdim=True)).clamp(max=0.5)  # Clear of the floor.
-    gaps = state.cast(container, probe, _AROUND).isinf().sum(1)
+    gaps = state.cast(container, probe, _TO_WALLS).isinf().unflatten(1, (len(_SLOPES), -1)).all(1).sum(1)
     height = (corners[..., 2].amax(1) - lowest[:, 2]).minimum(walls.amax(1) - walls.amin(1))
     return {
         f"{name} within the walls of {container}": gaps <= 1,
