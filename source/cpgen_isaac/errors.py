@@ -1,6 +1,6 @@
 """The error that the command line shows as one message."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -11,5 +11,16 @@ class UserError(Exception):
 def unknown(kind: str, name: str, choices: Iterable[str]) -> str:
     """The message for a name that is not among `choices`."""
     choices = list(choices)
-    hint = "".join(f" Did you mean {match}?" for match in get_close_matches(name, choices, n=1))
-    return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices)}"
+    return f"unknown {kind} {name!r}.{did_you_mean(name, choices)} Choose from: {', '.join(choices)}"
+
+
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """A sentence to append, or nothing if no choice is close."""
+    return "".join(f" Did you mean {match}?" for match in get_close_matches(name, list(choices), n=1))
+
+
+def spelt_as[T](name: T, choices: Collection[T]) -> T:
+    """The choice that differs from `name` only in letter case, or else `name`."""
+    if not isinstance(name, str) or name in choices:
+        return name
+    return next((choice for choice in choices if str(choice).lower() == name.lower()), name)

@@ -5,7 +5,7 @@ import numpy as np
 from cpgen_isaac.demo.ends import stand_offs
 from cpgen_isaac.demo.recording import Recording
 from cpgen_isaac.demo.skills import GRIPPER, Skill
-from cpgen_isaac.errors import UserError, unknown
+from cpgen_isaac.errors import UserError, spelt_as, unknown
 from cpgen_isaac.geometry import pose
 
 _GRASP_REACH = 0.03  # m from an object's bounding box.
@@ -30,7 +30,8 @@ def checked(recording: Recording, skill: Skill, previous_stop: int, grips: str |
         raise UserError(f"the actor {actor} is not in the hand: no skill before it picks it up")
     closings = np.flatnonzero(closed[1:] > closed[:-1]) + 1
     if not grips and bodies[reference].free:
-        if not len(grasps := closings[(start < closings) & (closings < stop)]):
+        steps = skill.followed
+        if not len(grasps := steps[1:][closed[steps[1:]] > closed[steps[:-1]]]):
             raise UserError(
                 f"the gripper does not close on {reference} within these steps. It closes at {closings.tolist()}"
             )
@@ -48,13 +49,16 @@ def require_kept_closed(closed: np.ndarray, start: int, stop: int) -> None:
 
 
 def _named(recording: Recording, name: str, choices: list[str]) -> str:
-    found = next((choice for choice in choices if choice.lower() == name.lower()), None)
-    if found is None:
+    found = spelt_as(name, choices)
+    if found not in choices:
         raise UserError(unknown("object", name, choices))
     if found != GRIPPER:
         body, recorded = recording.bodies[found], recording.demo.T_world_object
         if body.owner not in recorded:
-            raise UserError(f"the demo has no poses of {found}, only of: {', '.join(recorded) or 'nothing'}")
+            raise UserError(
+                f"the demo has no poses of {found}, only of: {', '.join(recorded)}. "
+                f"Say which it is with `objects: {{{body.owner}: NAME}}`"
+            )
         if body.link and found not in recording.joints:
             raise UserError(f"the demo has no joint positions of {found}")
     return found

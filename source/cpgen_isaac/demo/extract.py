@@ -11,38 +11,49 @@ from cpgen_isaac.demo.checks import checked, require_kept_closed
 from cpgen_isaac.demo.constraint import GRIPPER_KEYPOINTS, Constraint, Stroke
 from cpgen_isaac.demo.recording import Recording
 from cpgen_isaac.demo.skills import GRIPPER, Skill, Skills
-from cpgen_isaac.demo.source import SourceDemo, read_source
+from cpgen_isaac.demo.source import SourceDemo, load_source
 from cpgen_isaac.demo.waypoints import simplify
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.shape import Scale
-from cpgen_isaac.schema import read_yaml
+from cpgen_isaac.schema import line_of, read_yaml
 from cpgen_isaac.task.task import Task
 
 _UP = np.array([0.0, 0.0, 1.0])
 
 
+class SkillError(UserError):
+    """A skill does not agree with the task or the demo."""
+
+    def __init__(self, index: int, skill: Skill, cause: UserError) -> None:
+        super().__init__(f"skills[{index}] ({skill.title}): {cause}")
+        self.index = index
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return UserError, (str(self),)
+
+
 def load_constraints(task: Task, input_file: Path, skills_file: Path, subtasks: bool = False) -> list[Constraint]:
     """With `subtasks`, as in MimicGen, each skill takes in the free motion round it and its actor is the gripper."""
     annotation = read_yaml(skills_file, Skills)
-    demo = read_source(input_file, annotation.demo)
+    demo = load_source(task, input_file, annotation)
     try:
         return extract(task, demo, annotation.skills, subtasks)
-    except UserError as error:
-        raise UserError(f"{skills_file}: {error}") from error
+    except SkillError as error:
+        raise UserError(f"{skills_file}, line {line_of(skills_file, ('skills', error.index))}: {error}") from error
 
 
 def extract(task: Task, demo: SourceDemo, skills: Sequence[Skill], subtasks: bool = False) -> list[Constraint]:
     recording, constraints, stop, grips = Recording(task, demo), [], 0, None
     for index, skill in enumerate(skills):
         try:
-            skill = checked(recording, skill, stop, grips)
+            skill, is_last = checked(recording, skill, stop, grips), index == len(skills) - 1
+            constraints.append(_SkillMotion(recording, skill, is_last).constraint(grips))
+            stop, grips = skill.steps[1], constraints[-1].strokes[-1].grips
+            if grips and is_last and skill.via is None:
+                require_kept_closed(demo.closed, stop, len(demo))
         except UserError as error:
-            raise UserError(f"skills[{index}] ({skill.title}): {error}") from error
-        constraints.append(_SkillMotion(recording, skill, is_last=index == len(skills) - 1).constraint(grips))
-        stop, grips = skill.steps[1], constraints[-1].strokes[-1].grips
-    if grips:
-        require_kept_closed(demo.closed, stop, len(demo))
+            raise SkillError(index, skill, error) from error
     return _as_subtasks(recording, [each.skill for each in constraints]) if subtasks else constraints
 
 
@@ -53,7 +64,7 @@ def _as_subtasks(recording: Recording, skills: Sequence[Skill]) -> list[Constrai
     constraints, grips = [], None
     for skill, (start, last) in zip(skills, pairwise([0, *cuts, skills[-1].steps[1] - 1]), strict=True):
         subtask = skill.model_copy(
-            update={"name": skill.title, "steps": (start, last + 1), "actor": GRIPPER, "keypoints": None}
+            update={"name": skill.title, "steps": (start, last + 1), "via": None, "actor": GRIPPER, "keypoints": None}
         )
         constraints.append(_SkillMotion(recording, subtask, trim=False).constraint(grips))
         grips = constraints[-1].strokes[-1].grips
@@ -65,7 +76,7 @@ class _SkillMotion:
 
     def __init__(self, recording: Recording, skill: Skill, is_last: bool = False, trim: bool = True) -> None:
         self._recording, self._skill, self._is_last, self._trim = recording, skill, is_last, trim
-        self._steps = steps = np.arange(*skill.steps)
+        self._steps = steps = skill.followed
         self._closed = recording.demo.closed[steps]
         self._events = (np.flatnonzero(np.diff(self._closed)) + 1).tolist()
         self._links = recording.moving_links(steps)

@@ -57,11 +57,15 @@ class Recording:
 
     def riders(self, carrier: str, steps: np.ndarray) -> list[str]:
         """The other objects that travel with `carrier`."""
-        riders = []
+        riders, closed = [], self.demo.closed
+        if self.bodies[carrier].free and np.ptp(self.poses(carrier, steps)[:, :3], axis=0).max() < 2 * MOVED:
+            grip = np.cumsum(~closed)  # Too little motion to tell by, so take in all that is done in the same grip.
+            steps = np.flatnonzero(closed & np.isin(grip, grip[steps[closed[steps]]]))
         for name, body in self.bodies.items():
             if body.free and name != carrier and name in self.demo.T_world_object:
-                own, carriers = (self.poses(key, steps)[:, :3] for key in (name, carrier))
-                travel, slip = (np.linalg.norm(np.ptp(path, axis=0)) for path in (own, own - carriers))
+                own = self.poses(name, steps)
+                paths = own, pose.relative(self.poses(carrier, steps), own)
+                travel, slip = (np.linalg.norm(np.ptp(path[:, :3], axis=0)) for path in paths)
                 if travel > max(MOVED, 2 * slip):
                     riders.append(name)
         return riders

@@ -2,16 +2,20 @@
 
 import math
 from itertools import product
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import yaml
 from pydantic import Field, model_validator
 
+from cpgen_isaac.dataset.output import new_file
+from cpgen_isaac.demo.source import Reading
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.schema import Schema, Vector
 
 GRIPPER = "gripper"
-_MAX_TURNS = 72
+MAX_TURNS = 72
 
 
 class Symmetry(Schema):
@@ -60,6 +64,8 @@ class Slack(Schema):
 class Skill(Schema):
     name: str = ""
     steps: tuple[int, int]  # The first step, and one past the last.
+    # Of the steps in between, the only ones to follow. Left out when unset, so that datasets' digests still match.
+    via: tuple[int, ...] | None = Field(None, exclude_if=lambda via: via is None)
     reference: str
     actor: str = GRIPPER
     keypoints: Annotated[tuple[Vector, ...], Field(max_length=64)] | None = None  # In the actor's nominal frame.
@@ -79,15 +85,44 @@ class Skill(Schema):
 
     @model_validator(mode="after")
     def _few_enough_turns(self) -> Self:
-        if (count := math.prod(len(symmetry.turns) for symmetry in self.symmetries)) > _MAX_TURNS:
-            raise ValueError(f"symmetries: together they make {count} turns, and {_MAX_TURNS} is the most")
+        if (count := math.prod(len(symmetry.turns) for symmetry in self.symmetries)) > MAX_TURNS:
+            raise ValueError(f"symmetries: together they make {count} turns, and {MAX_TURNS} is the most")
         return self
 
     @property
     def title(self) -> str:
         return self.name or f"{self.actor} to {self.reference}"
 
+    @property
+    def followed(self) -> np.ndarray:
+        """The steps that the motion goes through."""
+        start, stop = self.steps
+        if self.via is None:
+            return np.arange(start, stop)
+        return np.unique([start, *(step for step in self.via if start < step < stop), stop - 1])
 
-class Skills(Schema):
-    demo: str | None = None  # The group under `data/`. None: the first.
+
+class Skills(Reading):
     skills: Annotated[tuple[Skill, ...], Field(min_length=1)]
+
+
+def skills_yaml(annotation: Skills, comment: str = "") -> str:
+    """The text of a skills.yaml: a line for each key, and none for a default."""
+    content = annotation.model_dump(mode="json", exclude_defaults=True)
+    entries = content.pop("skills")
+    for entry in entries:
+        if "symmetries" in entry:  # The axis reads better said, even where it is the default.
+            entry["symmetries"] = [{"axis": "z"} | symmetry for symmetry in entry["symmetries"]]
+    header = [*(f"# {line}" for line in comment.splitlines()), *_lines(content), "skills:"]
+    return "\n".join(header) + "".join("\n  - " + "\n    ".join(_lines(entry)) + "\n" for entry in entries)
+
+
+def write_skills(path: Path, annotation: Skills, comment: str = "") -> None:
+    """Write or replace a skills.yaml, atomically."""
+    with new_file(path) as stream:
+        stream.write(skills_yaml(annotation, comment).encode())
+
+
+def _lines(entry: dict[str, Any]) -> list[str]:
+    style: dict[str, Any] = {"default_flow_style": True, "sort_keys": False, "allow_unicode": True, "width": math.inf}
+    return [yaml.safe_dump({key: value}, **style).strip()[1:-1] for key, value in entry.items()]

@@ -1,133 +1,85 @@
-"""Source demos, and the readers of our own layout and MimicGen's."""
+"""Source demos: choosing one from a file, and matching its objects to a task's."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
 import h5py
 import numpy as np
+from pydantic import Field
 
-from cpgen_isaac.dataset.reader import demo_names, open_hdf5, read_arrays
-from cpgen_isaac.errors import UserError, unknown
-from cpgen_isaac.geometry import pose
-from cpgen_isaac.geometry.shape import ShapeTransform, shape_from_json
-from cpgen_isaac.robot.cell import Gripper
-
-MAX_STEPS = 20_000
-
-# robosuite's tool point is 0.097 m along the hand's z, and its frame is the hand's turned by -90° about z.
-_T_ROBOSUITE_TOOL = pose.make((0, 0, Gripper().tool_offset - 0.097), (0, 0, np.pi / 2))
-
-
-@dataclass(frozen=True)
-class SourceDemo:
-    """N steps at 20 Hz, in any world frame whose z is up."""
-
-    T_world_tool: np.ndarray  # (N, 7)
-    gripper: np.ndarray  # (N,) its command: +1 open, -1 closed with force, a partial opening in between.
-    T_world_object: Mapping[str, np.ndarray]  # (N, 7) each
-    joints: Mapping[str, np.ndarray] = field(default_factory=dict)  # (N, links) for each jointed object
-    shapes: Mapping[str, ShapeTransform] = field(default_factory=dict)  # Where the file states them.
-
-    def __len__(self) -> int:
-        return len(self.gripper)
-
-    @property
-    def closed(self) -> np.ndarray:
-        return self.gripper <= -0.999
+from cpgen_isaac.dataset.reader import demo_names, open_hdf5
+from cpgen_isaac.demo.layouts import SourceDemo as SourceDemo
+from cpgen_isaac.demo.layouts import read_demo
+from cpgen_isaac.errors import UserError, spelt_as, unknown
+from cpgen_isaac.geometry.shape import Scale
+from cpgen_isaac.robot.cell import Placed, Size
+from cpgen_isaac.schema import Schema
+from cpgen_isaac.task.task import Task
 
 
-def read_source(path: Path, demo: str | None = None) -> SourceDemo:
-    """Read the group `data/<demo>` of a file, by default its first."""
+class Reading(Schema):
+    """What a source file does not say for itself."""
+
+    demo: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None  # Its name or its number. None: the first.
+    objects: dict[str, str] = {}  # The file's name for each of the task's objects, where they differ.
+    sizes: dict[str, Size] = {}  # m: the recorded objects' extents along their own axes.
+    tool: Placed | None = None  # Our tool frame, in the frame that the file records.
+
+
+def read_source(path: Path, demo: str | None = None, tool: Placed | None = None) -> SourceDemo:
+    """Read the group `data/<demo>` of a file, by default the first that is not marked as failed."""
     with open_hdf5(path) as file:
-        names = demo_names(file)
-        if not names:
-            raise UserError(f"{path} holds no demo: expected a group such as data/demo_0")
-        if demo is not None and demo not in names:
-            raise UserError(f"{path}: {unknown('demo', demo, names[:20])}")
-        group = file["data"][demo or names[0]]
-        for key in ("datagen_info/eef_pose", "obs/eef_pos"):
-            if len(group.get(key, ())) > MAX_STEPS:
-                raise UserError(f"{path}: {group.name} has {len(group[key]):,} steps, and {MAX_STEPS:,} is the most")
+        name = _chosen(path, file, demo)
         try:
-            return _read_mimicgen(group) if "datagen_info" in group else _read_ours(group)
-        except KeyError as error:
-            raise UserError(
-                f"{path}: {group.name} lacks {error}. A source demo needs the tool's and the objects' poses: "
-                "datagen_info/eef_pose and object_poses, as MimicGen prepares them, "
-                "or obs/eef_pos, obs/eef_quat and states, as cpgen writes them"
-            ) from error
+            return read_demo(file["data"][name], tool and tool.pose)
         except ValueError as error:
-            raise UserError(f"{path}: {group.name}: {error}") from error
+            raise UserError(f"{path}: data/{name}: {error}") from error
 
 
-def _read_mimicgen(group: h5py.Group) -> SourceDemo:
-    arrays = read_arrays(group["datagen_info"])
-    steps = len(arrays["eef_pose"])
-    matrices = {
-        key: _checked(key, array, (steps, 4, 4))
-        for key, array in arrays.items()
-        if key == "eef_pose" or key.startswith("object_poses/")
-    }
-    T_world_tool = pose.compose(pose.from_matrix(matrices.pop("eef_pose")), _T_ROBOSUITE_TOOL)
-    objects = {key.partition("/")[2]: pose.from_matrix(matrix) for key, matrix in matrices.items()}
-    command = arrays.get("gripper_action", group.get("actions"))
-    if command is None:
-        return SourceDemo(T_world_tool, _gripper_from_motion(T_world_tool, objects), objects)
-    return SourceDemo(
-        T_world_tool,
-        np.where(_checked("the gripper's action", command[..., -1].ravel(), (steps,)) > 0, -1.0, 1.0),
-        objects,
-    )
+def load_source(task: Task, path: Path, reading: Reading) -> SourceDemo:
+    """The demo, with its objects named as the task names them and of the sizes stated."""
+    demo = read_source(path, reading.demo, reading.tool)
+    recorded = demo.T_world_object
+    stated = {_own_name(task, "objects", own): spelt_as(name, recorded) for own, name in reading.objects.items()}
+    for own, name in stated.items():
+        if name not in recorded:
+            raise UserError(f"objects: {own}: in {path}, {unknown('object', name, recorded)}")
+        if list(stated.values()).count(name) > 1:
+            raise UserError(f"objects: {name} is given for two of the task's objects")
+    own_names = {name: spelt_as(name, task.objects) for name in recorded if spelt_as(name, task.objects) not in stated}
+    own_names |= {name: own for own, name in stated.items()}
+
+    def renamed[T](values: Mapping[str, T]) -> dict[str, T]:
+        return {own_names[name]: value for name, value in values.items() if name in own_names}
+
+    shapes = renamed(demo.shapes)
+    for name, size in reading.sizes.items():
+        own = _own_name(task, "sizes", name)
+        nominal = np.ptp(task.objects[own].vertices, axis=0)
+        if not (0.1 * nominal <= size).all() or not (size <= 10 * nominal).all():
+            raise UserError(
+                f"sizes: {own} is {list(size)}, far from {nominal.round(3).tolist()}. The unit is the metre"
+            )
+        shapes[own] = Scale(tuple((size / nominal).tolist()))
+    return replace(demo, T_world_object=renamed(recorded), joints=renamed(demo.joints), shapes=shapes)
 
 
-def _read_ours(group: h5py.Group) -> SourceDemo:
-    arrays = read_arrays(group, images=False)
-    steps = len(arrays["obs/eef_pos"])
-    if group.file.attrs.get("format_version", 0) != 1:
-        raise ValueError("the file lacks format_version = 1, so its quaternions may be wxyz; only xyzw is read")
-    T_world_tool = np.hstack(
-        [_checked(key, arrays[key], (steps, n)) for key, n in (("obs/eef_pos", 3), ("obs/eef_quat", 4))]
-    )
-
-    def before_actions(key: str) -> dict[str, np.ndarray]:
-        found = {}
-        for path, after in arrays.items():
-            if path.startswith("states/") and path.endswith(key) and "/robot/" not in path:
-                _checked(path, after, (steps, after.shape[-1]))
-                first = arrays.get(path.replace("states", "initial_state", 1), after[:1])
-                found[path.split("/")[2]] = np.vstack([first, after[:-1]]).astype(float)
-        return found
-
-    objects = before_actions("root_pose")
-    has_actions = "actions" in arrays
-    gripper = (
-        _checked("actions", arrays["actions"], (steps, 8))[:, 7]
-        if has_actions
-        else _gripper_from_motion(T_world_tool, objects)
-    )
-    stored = json.loads(group.attrs.get("scene", "{}")).get("objects", {})
-    shapes = {name: shape_from_json(entry["transform"]) for name, entry in stored.items()}
-    return SourceDemo(T_world_tool, gripper, objects, before_actions("joint_position"), shapes)
+def _chosen(path: Path, file: h5py.File, demo: str | None) -> str:
+    names = demo_names(file) if isinstance(file.get("data"), h5py.Group) else []
+    if not names:
+        raise UserError(f"{path} holds no demo: expected a group such as data/demo_0")
+    if demo is None:
+        return next((name for name in names if file["data"][name].attrs.get("success", True)), names[0])
+    numbers = {int(number): name for name in names if (number := name.rpartition("_")[2]).isdecimal()}
+    name = numbers.get(int(demo), demo) if demo.isdecimal() else spelt_as(demo, names)
+    if name not in names:
+        raise UserError(f"{path}: {unknown('demo', demo, names[:20])}")
+    return name
 
 
-def _checked(name: str, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    if array.shape != shape:
-        raise ValueError(f"{name} has shape {array.shape}, not {shape}")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} holds NaN or infinity at step {np.argwhere(~np.isfinite(array))[0, 0]}")
-    return array.astype(float)
-
-
-def _gripper_from_motion(T_world_tool: np.ndarray, objects: Mapping[str, np.ndarray]) -> np.ndarray:
-    """For a demo with no gripper signal: closed from when an object starts to move with the tool until it last does."""
-    closed = np.zeros(len(T_world_tool), bool)
-    for T_world_object in objects.values():
-        in_hand = pose.relative(T_world_tool, T_world_object)[:, :3]
-        travel, slip = (np.linalg.norm(np.diff(path, axis=0), axis=1) for path in (T_world_object[:, :3], in_hand))
-        carried = np.flatnonzero((travel > 3e-4) & (slip < travel / 2) & (np.linalg.norm(in_hand[1:], axis=1) < 0.2))
-        for first, second in zip(carried, [*carried[1:], len(closed) - 1], strict=False):
-            kept_still = np.ptp(in_hand[first : second + 1], axis=0).max() < 0.005
-            closed[first : second + 1 if kept_still else first + 1] = True
-    return np.where(closed, -1.0, 1.0)
+def _own_name(task: Task, key: str, name: str) -> str:
+    if (own := spelt_as(name, task.objects)) not in task.objects:
+        raise UserError(f"{key}: in the task {task.name}, {unknown('object', name, task.objects)}")
+    return own
