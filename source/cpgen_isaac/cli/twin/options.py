@@ -19,6 +19,11 @@ def within(low: float, high: float, unit: str = "") -> Callable[[str], float]:
     return number
 
 
+def add_square(parser: argparse.ArgumentParser, default: str = "0.025") -> None:
+    text = f"m: the side of one of the board's squares, as printed (default: {default})"
+    parser.add_argument("--square", type=within(0.01, 0.2, " m"), help=text)
+
+
 def add_asset_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output_dir", type=Path, required=True, help="the asset folder to write")
     parser.add_argument("--overwrite", action="store_true", help="replace the asset there, with its frame and sites")
