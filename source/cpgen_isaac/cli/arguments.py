@@ -5,6 +5,8 @@ import math
 from pathlib import Path
 
 OBS_CHOICES = ("depth_seg", "rgb", "state")
+PHYSICS_CHOICES = ("ovphysx", "newton_mjwarp", "isaacsim_physx")
+METHOD_CHOICES = ("cpgen", "paper", "demogen", "mimicgen")
 
 
 def positive(text: str) -> int:
@@ -16,6 +18,18 @@ def positive(text: str) -> int:
 def non_negative(text: str) -> int:
     if int(text) < 0:
         raise argparse.ArgumentTypeError(f"must be 0 or more, not {text}")
+    return int(text)
+
+
+def positive_number(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be more than 0, not {text}")
+    return float(text)
+
+
+def sampling_steps(text: str) -> int:
+    if not 1 <= int(text) <= 100:
+        raise argparse.ArgumentTypeError(f"must be from 1 to 100, not {text}")
     return int(text)
 
 
@@ -45,6 +59,30 @@ def push_size(text: str) -> float:
 
 def add_device(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
+
+
+def choose_device(device: str | None) -> str:
+    """The first that `--device` names."""
+    from cpgen_isaac.devices import choose_devices
+
+    return choose_devices(device)[0]
+
+
+def add_scale_ranges(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--scale_range",
+        type=scale_range,
+        nargs="+",
+        default=[],
+        metavar="NAME=LOW,HIGH",
+        help="replace ranges that `cpgen tasks` lists",
+    )
+
+
+def add_sampling_steps(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--sampling_steps", type=sampling_steps, help="100 is DDPM, and fewer are DDIM (default: the checkpoint's)"
+    )
 
 
 def add_json(parser: argparse._ActionsContainer) -> None:

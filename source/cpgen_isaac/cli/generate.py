@@ -43,21 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument("--input_file", type=Path, nargs="+", default=[], help="source demos (default: the task's own)")
     data.add_argument("--skills", type=Path, nargs="+", default=[], help="a skills.yaml for each source demo")
     data.add_argument("--cell", type=Path, help="a YAML file of changes to the task's cell")
-    data.add_argument(
-        "--scale_range",
-        type=arguments.scale_range,
-        nargs="+",
-        default=[],
-        metavar="NAME=LOW,HIGH",
-        help="replace ranges that `cpgen tasks` lists",
-    )
+    arguments.add_scale_ranges(data)
     data.add_argument("--balance", action="store_true", help="spend the later attempts where kept demos are thin")
     data.add_argument(
         "--perturbation", type=arguments.push_size, metavar="METRES", help="pushes that teach recovery (default: 0.008)"
     )
-    data.add_argument(
-        "--method", choices=("cpgen", "paper", "demogen", "mimicgen"), default="cpgen", help="ours, or a baseline"
-    )
+    data.add_argument("--method", choices=arguments.METHOD_CHOICES, default="cpgen", help="ours, or a baseline")
     data.add_argument(
         "--planner", choices=("warp", "curobo"), help="(default: cuRobo on a GPU if installed, else Warp)"
     )
@@ -66,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_device(compute)
     compute.add_argument(
         "--physics",
-        choices=("ovphysx", "newton_mjwarp", "isaacsim_physx"),
+        choices=arguments.PHYSICS_CHOICES,
         default="ovphysx",
         help="(default: %(default)s)",
     )

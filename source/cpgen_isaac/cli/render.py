@@ -23,7 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, out: TextIO) -> None:
     from cpgen_isaac.dataset.output import check_output
     from cpgen_isaac.dataset.reader import open_dataset
-    from cpgen_isaac.generate.workers import choose_devices
     from cpgen_isaac.robot.cell import Cell
     from cpgen_isaac.schema import read_yaml
     from cpgen_isaac.sim import launch
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
             f"{args.cell} changes `{key}`, but the stored motion is only right for the old one. Change only `cameras`"
         )
     check_output(args.output_file, args.overwrite)
-    device = choose_devices(args.device)[0]
+    device = arguments.choose_device(args.device)
     with progress() as show:
         show("starting Isaac Lab")
         launch.start(stored.simulator(device))

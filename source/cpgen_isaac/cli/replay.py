@@ -33,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, out: TextIO) -> None:
     from cpgen_isaac.dataset.output import check_output
     from cpgen_isaac.dataset.reader import open_dataset
-    from cpgen_isaac.generate.workers import choose_devices
     from cpgen_isaac.sim import launch
 
     video = (
@@ -51,7 +50,7 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
         if len(numbers) > (most := _MOST_PIXELS // args.size**2):
             raise UserError(f"a video of --size {args.size} holds at most {most} episodes, not {len(numbers)}")
         check_output(video, args.overwrite)
-    device = choose_devices(args.device)[0]
+    device = arguments.choose_device(args.device)
 
     result: dict[str, Any] = {}
     lines = [f"Attempt {number}: {failure.cause}: {failure.detail}" for number, failure in failures if failure]

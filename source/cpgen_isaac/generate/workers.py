@@ -18,6 +18,7 @@ from typing import Any, Protocol
 import psutil
 
 from cpgen_isaac.dataset.records import Simulator
+from cpgen_isaac.devices import choose_devices
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.sim import launch
 
@@ -131,20 +132,6 @@ def ray_workers(address: str, presets: Simulator, device: str | None, count: int
         RayWorker(replace(presets, device="cuda:0" if kind == "GPU" else "cpu"))
         for _ in range(count or int(resources[kind]))
     ]
-
-
-def choose_devices(device: str | None) -> list[str]:
-    """The devices that `--device` names. None is every GPU, or the CPU if there is none."""
-    if device == "cpu":
-        return ["cpu"]
-    import torch
-
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if device is None:
-        return gpus or ["cpu"]
-    if chosen := [gpu for gpu in gpus if device in (gpu, "cuda")]:
-        return chosen
-    raise UserError(f"there is no device {device!r} here. Choose from: {', '.join(['cpu', *gpus])}")
 
 
 def _start(status: Any) -> None:

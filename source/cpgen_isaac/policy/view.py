@@ -36,3 +36,9 @@ def table_depth(cell: Cell) -> Tensor:
     normal = pose.rotate(cell.table.pose, np.array([0.0, 0.0, 1.0]))
     height = float(normal @ (cell.cameras.front.pose[:3] - cell.table.position))
     return height / (-front_rays(cell) @ torch.tensor(normal).float()).clamp(min=0)
+
+
+def crop_to_workspace(depth: Tensor, mask: Tensor, enters: Tensor, leaves: Tensor) -> tuple[Tensor, Tensor]:
+    """Front depth (..., H, W) in metres and its mask, blank outside the workspace. A hole in depth keeps its mask."""
+    inside = (depth >= enters) & (depth <= leaves)
+    return depth * inside, mask & (inside | (depth == 0))

@@ -66,9 +66,22 @@ class Camera(Placed):
     width: Annotated[int, Field(gt=0, le=2048)] = 84
 
 
+class Jitter(Schema):
+    """The most by which each demo's cameras are off: along and about each axis, and in their field of view."""
+
+    position: Annotated[float, Field(ge=0, le=0.1)] = 0.008  # m
+    angle: Annotated[float, Field(ge=0, le=20)] = 2.0  # Degrees.
+    vertical_fov: Annotated[float, Field(ge=0, le=10)] = 2.0  # Degrees.
+
+
 class Cameras(Schema):
     front: Camera
     wrist: Camera  # In the hand's frame.
+    jitter: Jitter | None = None
+
+    @property
+    def by_name(self) -> dict[str, Camera]:
+        return {"front": self.front, "wrist": self.wrist}
 
 
 class Gripper(Schema):

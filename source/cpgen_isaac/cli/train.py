@@ -1,0 +1,84 @@
+"""Train a diffusion policy on one or more datasets.
+
+cpgen train --dataset datasets/lift.hdf5 --output_dir runs/lift --max_minutes 10
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from cpgen_isaac.cli import arguments
+from cpgen_isaac.cli.arguments import positive
+from cpgen_isaac.cli.streams import progress
+
+if TYPE_CHECKING:
+    from cpgen_isaac.policy.recipe import Recipe
+
+_BAR = 1000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dataset", type=Path, nargs="+", required=True, help="several are mixed, step for step")
+    parser.add_argument("--output_dir", type=Path, required=True, help="the checkpoint's folder")
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument("--resume", action="store_true", help="carry on a stopped run, or train further")
+    earlier.add_argument("--overwrite", action="store_true", help="replace the folder's checkpoint")
+    parser.add_argument("--obs", choices=arguments.OBS_CHOICES, help="what the policy sees (default: the dataset's)")
+    parser.add_argument("--seed", type=arguments.non_negative, default=0)
+    parser.add_argument("--max_minutes", type=arguments.positive_number, help="train for this long in all")
+    parser.add_argument("--steps", type=positive, help="or for this many gradient steps (default: the preset's epochs)")
+    add_recipe(parser)
+    arguments.add_device(parser)
+    arguments.add_json(parser)
+
+
+def add_recipe(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the network")
+    group.add_argument("--preset", choices=("small", "paper", "paper_real"), default="small", help="(default: small)")
+    group.add_argument("--actions", choices=("absolute", "relative"), help="(default: the preset's)")
+    group.add_argument("--batch_size", type=positive, help="on each device (default: the preset's)")
+    group.add_argument("--learning_rate", type=arguments.positive_number, help="(default: the preset's)")
+    group.add_argument("--no_augment", action="store_true", help="leave out the flaws of real cameras")
+    group.add_argument("--no_compile", action="store_true", help="on CUDA, skip the minute of compiling")
+
+
+def run(args: argparse.Namespace, out: TextIO) -> None:
+    from cpgen_isaac.policy.sources import survey
+
+    obs, cell, sources = survey(args.dataset, args.obs)
+
+    from cpgen_isaac.policy.card import Card
+    from cpgen_isaac.policy.team import join_team
+    from cpgen_isaac.policy.training import Budget, Job, train
+
+    with join_team(arguments.choose_device(args.device)) as team, progress(_BAR) as show:
+        on_gpu = team.device.type == "cuda"
+        card = Card(obs=obs, cell=cell, recipe=_recipe(args, obs, on_gpu), sources=sources)
+        budget, compiled = Budget(args.steps, args.max_minutes), on_gpu and not args.no_compile
+        job = Job(args.dataset, card, args.output_dir, budget, args.resume, args.overwrite, compiled)
+        try:
+            result = train(job, team, lambda text, done: show(text, round(done * _BAR)))
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note("Run the same command with --resume to carry on from the last save.")
+            raise
+    if team.rank:
+        return
+    if args.json:
+        print(json.dumps(result), file=out)
+        return
+    summary = "Trained for {steps:,} steps, or {epochs:.1f} epochs, in {minutes:.1f} minutes.".format_map(result)
+    print(summary if result["loss"] is not None else f"{summary} To go on, raise --steps or --max_minutes.", file=out)
+    print(f"Checkpoint:  {result['checkpoint']}", file=out)
+
+
+def _recipe(args: argparse.Namespace, obs: str, on_gpu: bool) -> "Recipe":
+    from cpgen_isaac.policy.recipe import preset
+
+    recipe = preset(args.preset, obs, on_gpu)
+    changes = {
+        "design": recipe.design.model_copy(update={"actions": args.actions or recipe.design.actions}),
+        "batch_size": args.batch_size or recipe.batch_size,
+        "learning_rate": args.learning_rate or recipe.learning_rate,
+    }
+    return recipe.model_copy(update=changes | {"augment": not args.no_augment, "seed": args.seed})

@@ -1,0 +1,1 @@
+"""Policies in simulation: rollouts, their scores, and comparisons of the ways to generate their data."""

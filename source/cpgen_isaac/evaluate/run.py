@@ -1,0 +1,50 @@
+"""A whole evaluation: every episode, then the figures and the video."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.evaluate.rollout import roll_out
+from cpgen_isaac.evaluate.score import score
+from cpgen_isaac.evaluate.trial import Trial
+from cpgen_isaac.generate.video import write_video
+from cpgen_isaac.policy.checkpoint import load_policy
+from cpgen_isaac.progress import Report, ignore
+from cpgen_isaac.task.registry import locator
+
+_NUM_ENVS = {"cpu": 50, "cuda": 512}  # Failing episodes keep their batch running, so a CPU gains from small ones.
+_FILMED, _FILMED_FAILURES = 9, 3
+_VIDEO_SIZE, _VIDEO_STRIDE, _VIDEO_STEPS = 160, 3, 1.5  # Failures are cut at this many times the longest success.
+
+
+def evaluate(trial: Trial, device: str, report: Report = ignore) -> dict[str, Any]:
+    policy = load_policy(trial.checkpoint, device, trial.sampling_steps)
+    task, simulator = trial.task(policy.card), trial.simulator(policy.card, device)
+    scenes = policy.card.unseen_scenes(task, trial.seed, trial.num_episodes)
+    episodes = [Attempt(number, scene) for number, scene in enumerate(scenes)]
+    batches = math.ceil(len(episodes) / (trial.num_envs or _NUM_ENVS[device.partition(":")[0]]))
+    for rows in np.array_split(np.arange(len(episodes)), batches):
+
+        def report_batch(text: str, first: int = rows[0] + 1, last: int = rows[-1] + 1) -> None:
+            report(f"episodes {first}-{last}, {text}")
+
+        seed = hash((trial.seed, int(rows[0])))
+        roll_out(policy, task, [episodes[row] for row in rows], simulator, seed, report_batch)
+    if trial.video:
+        report("filming")
+        write_video(trial.video, _to_film(episodes), task.cell, simulator, _VIDEO_SIZE, _VIDEO_STRIDE)
+    return {"task": locator(task), **score(episodes), "video": trial.video and str(trial.video)}
+
+
+def _to_film(episodes: list[Attempt]) -> list[Attempt]:
+    """The first successes, then the first failures."""
+    won, lost = ([episode for episode in episodes if bool(episode.failure) == failed] for failed in (False, True))
+    lost = lost[: max(_FILMED_FAILURES, _FILMED - len(won))]
+    won = won[: _FILMED - len(lost)]
+    steps = round(_VIDEO_STEPS * max(len(episode.steps) for episode in won or lost))
+    return [
+        Attempt(each.number, each.scene, arrays={path: array[:steps] for path, array in each.arrays.items()})
+        for each in (*won, *lost)
+    ]

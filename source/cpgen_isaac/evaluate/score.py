@@ -1,0 +1,35 @@
+"""The figures of an evaluation."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.dataset import coverage
+from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.dataset.summary import wilson_interval
+
+
+def score(episodes: Sequence[Attempt]) -> dict[str, Any]:
+    won = np.array([episode.failure is None for episode in episodes])
+    draws = coverage.draws([episode.scene.to_json() for episode in episodes])
+    unmet = (episode.failure for episode in episodes if episode.failure)
+    return {
+        "episodes": len(won),
+        "successes": int(won.sum()),
+        "success_rate": float(won.mean()),
+        "interval": wilson_interval(int(won.sum()), len(won)),
+        "mean_steps": float(np.mean([len(e.steps) for e in episodes if not e.failure])) if won.any() else None,
+        "failures": dict(
+            Counter(f.detail.partition(":")[0] if ":" in f.detail else f.cause for f in unmet).most_common()
+        ),
+        "failed_episodes": [episode.number for episode in episodes if episode.failure],
+        "by_shape": {name: _by_quarter(values, won) for name, values in draws.items() if " scale " in name},
+    }
+
+
+def _by_quarter(values: np.ndarray, won: np.ndarray) -> dict[str, Any]:
+    quarter = coverage.bins(values)
+    episodes, successes = (np.bincount(rows, minlength=coverage.BINS).tolist() for rows in (quarter, quarter[won]))
+    return {"range": [float(values.min()), float(values.max())], "episodes": episodes, "successes": successes}

@@ -1,0 +1,78 @@
+"""A checkpoint's JSON: what its policy sees, where it was trained, and on what."""
+
+from typing import Any, Literal
+
+from cpgen_isaac.dataset.layout import IMAGES
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.policy.recipe import Recipe
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.schema import Schema
+from cpgen_isaac.task.draw import draw_scene
+from cpgen_isaac.task.scene import Scene
+from cpgen_isaac.task.task import Task
+
+FORMAT = 1
+_FIRST_UNSEEN = 2**40  # An attempt number that no run reaches.
+
+
+class Source(Schema):
+    """One dataset that a policy was trained on."""
+
+    name: str
+    task_name: str  # The same for both variants of a task.
+    settings: dict[str, Any]  # As the dataset stores them.
+    objects: tuple[tuple[str, int], ...]  # Each one's name and number of joints, in the order of `obs/object`.
+    demos: int
+    steps: int
+
+
+class Card(Schema):
+    cpgen_checkpoint: int = FORMAT
+    obs: Literal["depth_seg", "rgb", "state"]
+    cell: Cell
+    control_dt: float = CONTROL_DT
+    recipe: Recipe
+    sources: tuple[Source, ...]
+    steps: int = 0  # Of training so far.
+    minutes: float = 0.0
+
+    @property
+    def task(self) -> str:
+        """What `find_task` finds the first dataset's task by."""
+        return self.sources[0].settings["task"]
+
+    @property
+    def history(self) -> int:
+        return self.recipe.design.history
+
+    @property
+    def horizon(self) -> int:
+        return self.recipe.design.horizon
+
+    @property
+    def executed(self) -> int:
+        return self.recipe.design.executed
+
+    @property
+    def image_history(self) -> int:
+        """How many of the newest observations' images are looked at."""
+        return self.history if self.recipe.design.network == "unet" else 1
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The observations that the policy reads."""
+        return ("eef_pos", "eef_quat", "gripper_width", *(IMAGES[self.obs] or ["object"]))
+
+    def require_fit(self, task: Task) -> None:
+        """Raise unless the policy was trained on this task's objects."""
+        objects = tuple((name, len(model.links)) for name, model in task.objects.items())
+        if objects not in (source.objects for source in self.sources):
+            trained, given = (", ".join(name for name, _ in each) for each in (self.sources[0].objects, objects))
+            difference = f"{trained}, and {task.variant_name} has {given}"
+            raise UserError(f"the checkpoint was trained on {self.task}, whose objects are {difference}")
+
+    @staticmethod
+    def unseen_scenes(task: Task, seed: int, count: int) -> list[Scene]:
+        """Scenes that no dataset holds, whatever its seed."""
+        return [draw_scene(task, seed, _FIRST_UNSEEN + index) for index in range(count)]

@@ -1,0 +1,70 @@
+"""A checkpoint is a folder of JSON and safetensors, so loading one runs no code. docs/training.md describes it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from cpgen_isaac.dataset.output import atomically
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.policy.card import FORMAT, Card
+
+if TYPE_CHECKING:
+    from cpgen_isaac.policy.policy import Policy
+
+CARD, WEIGHTS, RESUME = "policy.json", "weights.safetensors", "resume.safetensors"
+
+
+def read_card(folder: Path) -> Card:
+    if not (folder / CARD).is_file():
+        raise UserError(f"{folder} is not a checkpoint: name the folder that `cpgen train` wrote, which holds {CARD}")
+    try:
+        stored = json.loads((folder / CARD).read_bytes())
+        if stored["cpgen_checkpoint"] > FORMAT:
+            raise UserError(f"{folder} has format {stored['cpgen_checkpoint']}: upgrade cpgen-isaac to open it")
+        return Card.model_validate(stored)
+    except (ValueError, ValidationError, KeyError, TypeError) as error:
+        raise UserError(f"{folder / CARD} is damaged: {' '.join(str(error).split())}") from error
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """A file's tensors, and its notes."""
+    try:
+        with safe_open(path, "pt") as file:
+            return {name: file.get_tensor(name) for name in file.offset_keys()}, file.metadata() or {}
+    except (SafetensorError, FileNotFoundError) as error:
+        raise UserError(f"{path} is missing or cut off: copy it again ({error})") from error
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: dict[str, str] | None = None) -> None:
+    with atomically(path) as temporary:
+        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, temporary, notes)
+        temporary.chmod(path.parent.stat().st_mode & 0o666)  # safetensors leaves it readable by its owner alone.
+
+
+def save_policy(folder: Path, card: Card, weights: Mapping[str, Tensor]) -> None:
+    """Each file is renamed into place, the card last. All the cards of one run fit all its weights."""
+    write_tensors(folder / WEIGHTS, weights)
+    with atomically(folder / CARD) as temporary:
+        temporary.write_text(card.model_dump_json(indent=2))
+
+
+def load_policy(folder: Path, device: str = "cpu", sampling_steps: int | None = None) -> "Policy":
+    """The policy, ready to act. Fewer `sampling_steps` than it has by default make it quicker."""
+    from cpgen_isaac.policy.policy import Policy
+
+    card = read_card(folder)
+    if sampling_steps:
+        design = card.recipe.design.model_copy(update={"sampling_steps": sampling_steps})
+        card = card.model_copy(update={"recipe": card.recipe.model_copy(update={"design": design})})
+    policy = Policy(card)
+    try:
+        policy.load_state_dict(read_tensors(folder / WEIGHTS)[0])
+    except RuntimeError as error:
+        raise UserError(f"{folder / WEIGHTS} does not go with {CARD}. Are they from different runs?") from error
+    return policy.to(device).eval()
