@@ -5,11 +5,13 @@ cpgen evaluate --checkpoint runs/lift --num_episodes 150 --video runs/lift.mp4
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
 from cpgen_isaac.cli import arguments
 from cpgen_isaac.cli.arguments import positive
+from cpgen_isaac.cli.shapes import add_shapes, read_variety
 from cpgen_isaac.cli.streams import print_table, progress
 
 
@@ -22,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the video if it exists")
     parser.add_argument("--cell", type=Path, help="a YAML file of changes to the checkpoint's cell")
     arguments.add_scale_ranges(parser)
+    add_shapes(parser)
     arguments.add_sampling_steps(parser)
     parser.add_argument("--physics", choices=arguments.PHYSICS_CHOICES, help="(default: the training data's)")
     parser.add_argument("--num_envs", type=positive, help="episodes at a time (default: 50, or 512 on a GPU)")
@@ -49,11 +52,12 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
         video=args.video,
     )
     card = read_card(args.checkpoint)
-    trial.task(card)
+    task = trial.task(card)
     if args.video:
         if args.video.suffix.lower() != ".mp4":
             raise UserError(f"--video writes MP4, so {args.video} must end in .mp4")
         check_output(args.video, args.overwrite)
+    trial = replace(trial, variety=read_variety(args, task))
     device = arguments.choose_device(args.device)
     with progress() as show:
         show("starting Isaac Lab")
@@ -81,5 +85,12 @@ def _print_result(out: TextIO, result: dict[str, Any]) -> None:
             for name, row in result["by_shape"].items()
         ]
         print_table(out, ["Successes by shape", "Range", "Lowest", "Low", "High", "Highest"], rows)
+    if result["by_mesh"]:
+        print(file=out)
+        rows = [
+            [name, "{successes}/{episodes}".format_map(row), "yes" if row["trained_on"] else "no"]
+            for name, row in result["by_mesh"].items()
+        ]
+        print_table(out, ["Mesh", "Successes", "Trained on"], rows)
     if result["video"]:
         print(f"\nVideo:  {result['video']}", file=out)

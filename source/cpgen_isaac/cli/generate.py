@@ -10,12 +10,13 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from cpgen_isaac.cli import arguments
 from cpgen_isaac.cli.arguments import positive
 from cpgen_isaac.cli.inspect import headline, print_failures, read_summary
+from cpgen_isaac.cli.settings import add_settings, settings_of
+from cpgen_isaac.cli.shapes import read_variety
 from cpgen_isaac.cli.streams import progress
 from cpgen_isaac.errors import UserError
 
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--task", required=True, help="a name from `cpgen tasks`, a Gymnasium id, or a task's folder")
     arguments.add_output(parser)
     amount = parser.add_mutually_exclusive_group(required=True)
     amount.add_argument("--num_demos", type=positive, help="stop when this many are kept")
@@ -33,40 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max_attempts", type=positive, help="give up on --num_demos here (default: 20 a demo, plus 100)"
     )
+    parser.add_argument("--balance", action="store_true", help="spend the later attempts where kept demos are thin")
     parser.add_argument("--resume", action="store_true", help="carry on a stopped run, or extend a finished dataset")
     parser.add_argument("--no_preview", action="store_true", help="write no preview video")
     arguments.add_json(parser)
-
-    data = parser.add_argument_group("what to generate")
-    data.add_argument("--seed", type=arguments.non_negative, default=0)
-    data.add_argument("--obs", choices=arguments.OBS_CHOICES, default="depth_seg", help="(default: %(default)s)")
-    data.add_argument("--input_file", type=Path, nargs="+", default=[], help="source demos (default: the task's own)")
-    data.add_argument("--skills", type=Path, nargs="+", default=[], help="a skills.yaml for each source demo")
-    data.add_argument("--cell", type=Path, help="a YAML file of changes to the task's cell")
-    arguments.add_scale_ranges(data)
-    data.add_argument("--balance", action="store_true", help="spend the later attempts where kept demos are thin")
-    data.add_argument(
-        "--perturbation", type=arguments.push_size, metavar="METRES", help="pushes that teach recovery (default: 0.008)"
-    )
-    data.add_argument("--method", choices=arguments.METHOD_CHOICES, default="cpgen", help="ours, or a baseline")
-    data.add_argument(
-        "--planner", choices=("warp", "curobo"), help="(default: cuRobo on a GPU if installed, else Warp)"
-    )
+    add_settings(parser)
 
     compute = parser.add_argument_group("where to run")
     arguments.add_device(compute)
-    compute.add_argument(
-        "--physics",
-        choices=arguments.PHYSICS_CHOICES,
-        default="ovphysx",
-        help="(default: %(default)s)",
-    )
-    compute.add_argument(
-        "--renderer",
-        choices=("newton_renderer", "isaacsim_rtx"),
-        default="newton_renderer",
-        help="(default: %(default)s)",
-    )
     compute.add_argument(
         "--num_envs", type=positive, help="environments in each worker (default: 128, or 1024 on a GPU)"
     )
@@ -104,6 +78,7 @@ def _generate(args: argparse.Namespace, goal: "Goal", stack: ExitStack) -> dict[
     check_output(args.output_file, args.resume or args.overwrite, "--resume to extend it or --overwrite to replace it")
     if not args.no_preview:
         check_output(preview, args.resume or args.overwrite, "--no_preview or --overwrite")
+    settings = replace(settings, variety=read_variety(args, settings.task))
     make_workers = partial(ray_workers, args.ray_address) if args.ray_address else local_workers
     workers = [
         stack.enter_context(closing(w)) for w in make_workers(settings.simulator("cpu"), args.device, args.workers)
@@ -139,28 +114,13 @@ def _generate(args: argparse.Namespace, goal: "Goal", stack: ExitStack) -> dict[
 
 
 def _settings(args: argparse.Namespace) -> "Settings":
-    from cpgen_isaac.generate.settings import Settings
-
     if args.resume and args.overwrite:
         raise UserError("--resume keeps what there is and --overwrite replaces it. Choose one")
     if args.num_attempts and (args.balance or args.max_attempts):
         raise UserError("--balance and --max_attempts go with --num_demos, not with --num_attempts")
     if args.output_file.resolve() in (path.resolve() for path in args.input_file):
         raise UserError(f"{args.output_file} is the source demo. Choose another --output_file")
-    return Settings(
-        task_name=args.task,
-        seed=args.seed,
-        obs=args.obs,
-        method_name=args.method,
-        physics=args.physics,
-        renderer=args.renderer,
-        perturbation=args.perturbation,
-        scale_ranges=dict(args.scale_range),
-        balance=args.balance,
-        cell_file=args.cell and args.cell.absolute(),
-        input_files=[path.absolute() for path in args.input_file],
-        skills_files=[path.absolute() for path in args.skills],
-    )
+    return replace(settings_of(args), balance=args.balance)
 
 
 def _print_result(out: TextIO, as_json: bool, result: dict[str, Any]) -> None:

@@ -30,6 +30,7 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     with open_dataset(args.file) as dataset:
         stored, demos = dataset.run, len(dataset)
     cell = read_yaml(args.cell, Cell, defaults=stored.cell) if args.cell else stored.cell
+    cell = cell.simulated
     for key in (key for key, value in cell if key != "cameras" and value != getattr(stored.cell, key)):
         raise UserError(
             f"{args.cell} changes `{key}`, but the stored motion is only right for the old one. Change only `cameras`"

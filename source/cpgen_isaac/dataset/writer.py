@@ -61,9 +61,9 @@ def write_shard(stream: BinaryIO, run: Run, attempts: Iterable[Attempt]) -> None
         data, rows = file["data"], []
         for attempt in attempts:
             scene, failure = attempt.scene.to_json(), attempt.failure or Failure("")
-            for instance in attempt.scene.objects.values():
-                if instance.asset.digest not in file["assets"]:
-                    file["assets"].create_dataset(instance.asset.digest, data=[instance.asset.to_json()], dtype=_TEXT)
+            for asset in attempt.scene.assets:
+                if asset.digest not in file["assets"]:
+                    file["assets"].create_dataset(asset.digest, data=[asset.to_json()], dtype=_TEXT)
             actions = attempt.executed_actions.ravel() if attempt.failure else np.zeros(0, np.float32)
             outcome = {"number": attempt.number, "scene": scene, "succeeded": attempt.succeeded, "actions": actions}
             rows.append(outcome | vars(failure))

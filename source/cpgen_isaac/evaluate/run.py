@@ -35,7 +35,9 @@ def evaluate(trial: Trial, device: str, report: Report = ignore) -> dict[str, An
     if trial.video:
         report("filming")
         write_video(trial.video, _to_film(episodes), task.cell, simulator, _VIDEO_SIZE, _VIDEO_STRIDE)
-    return {"task": locator(task), **score(episodes), "video": trial.video and str(trial.video)}
+    seen = (task.variety.seen_in(source.settings) for source in policy.card.sources)
+    trained_on = {(name, mesh) for meshes in seen for name in meshes for mesh in meshes[name]}
+    return {"task": locator(task), **score(episodes, trained_on), "video": trial.video and str(trial.video)}
 
 
 def _to_film(episodes: list[Attempt]) -> list[Attempt]:

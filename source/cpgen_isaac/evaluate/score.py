@@ -1,7 +1,7 @@
 """The figures of an evaluation."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from cpgen_isaac.dataset import coverage
 from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.dataset.summary import wilson_interval
+from cpgen_isaac.geometry.shape import Fitted
 
 
-def score(episodes: Sequence[Attempt]) -> dict[str, Any]:
+def score(episodes: Sequence[Attempt], trained_on: Collection[tuple[str, str]] = ()) -> dict[str, Any]:
+    """`trained_on` holds the object and the name of each mesh that the training data had too."""
     won = np.array([episode.failure is None for episode in episodes])
     draws = coverage.draws([episode.scene.to_json() for episode in episodes])
     unmet = (episode.failure for episode in episodes if episode.failure)
@@ -26,6 +28,19 @@ def score(episodes: Sequence[Attempt]) -> dict[str, Any]:
         ),
         "failed_episodes": [episode.number for episode in episodes if episode.failure],
         "by_shape": {name: _by_quarter(values, won) for name, values in draws.items() if " scale " in name},
+        "by_mesh": _by_mesh(episodes, trained_on),
+    }
+
+
+def _by_mesh(episodes: Sequence[Attempt], trained_on: Collection[tuple[str, str]]) -> dict[str, dict[str, Any]]:
+    outcomes = defaultdict(list)
+    for episode in episodes:
+        for name, instance in episode.scene.objects.items():
+            if isinstance(instance.shape, Fitted):
+                outcomes[name, instance.shape.fit.name].append(episode.failure is None)
+    return {
+        ": ".join(mesh): {"episodes": len(won), "successes": sum(won), "trained_on": mesh in trained_on}
+        for mesh, won in sorted(outcomes.items())
     }
 
 

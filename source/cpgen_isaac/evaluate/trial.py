@@ -11,6 +11,7 @@ from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.schema import read_yaml
 from cpgen_isaac.task.registry import find_task
 from cpgen_isaac.task.task import Range, Task
+from cpgen_isaac.task.variety import Variety
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,13 @@ class Trial:
     physics: str | None = None  # None: that of the training data.
     sampling_steps: int | None = None
     scale_ranges: Mapping[str, Range] = field(default_factory=dict)
+    variety: Variety = Variety()
     cell_file: Path | None = None
     video: Path | None = None
 
     def task(self, card: Card) -> Task:
         """The task, in the checkpoint's cell. Raises `UserError` if the policy does not fit it."""
-        task = find_task(self.task_name or card.task).with_scale_ranges(self.scale_ranges)
+        task = find_task(self.task_name or card.task).with_scale_ranges(self.scale_ranges).with_variety(self.variety)
         card.require_fit(task)
         if task.name not in (source.task_name for source in card.sources) and task.cell.table != card.cell.table:
             raise UserError(f"the checkpoint was trained on {card.task}, and {task.variant_name} is in another cell")

@@ -51,6 +51,13 @@ def run_actions(
     ]
 
 
+def with_states(attempts: Sequence[Attempt], cell: Cell, simulator: Simulator) -> list[Attempt]:
+    """Kept attempts have their stored states. Failed ones have none, so they run again."""
+    failed = [attempt for attempt in attempts if attempt.failure]
+    rerun = iter(run_actions(failed, cell, simulator) if failed else ())
+    return [next(rerun) if attempt.failure else attempt for attempt in attempts]
+
+
 def replay_demos(path: Path, demos: Sequence[int], device: str, report: Report = ignore) -> list[bool]:
     """Whether each demo's actions bring success on their last step."""
     succeeded: list[bool] = []
@@ -70,16 +77,11 @@ def replay_demos(path: Path, demos: Sequence[int], device: str, report: Report =
 def film_attempts(
     path: Path, numbers: Sequence[int], video: Path, size: int, stride: int, device: str, report: Report = ignore
 ) -> None:
-    """Kept attempts are shown from their stored states. Failed ones have none, so they run again."""
     report("filming")
     with open_dataset(path) as dataset:
         attempts, cell = [dataset.attempt(number) for number in numbers], dataset.run.cell
         simulator = dataset.run.simulator(device)
-    failed = [attempt for attempt in attempts if attempt.failure]
-    rerun = iter(run_actions(failed, cell, simulator) if failed else ())
-    write_video(
-        video, [next(rerun) if attempt.failure else attempt for attempt in attempts], cell, simulator, size, stride
-    )
+    write_video(video, with_states(attempts, cell, simulator), cell, simulator, size, stride)
 
 
 def render_again(path: Path, output: Path, obs: str, cell: Cell, device: str, report: Report = ignore) -> None:

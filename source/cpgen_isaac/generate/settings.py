@@ -20,6 +20,7 @@ from cpgen_isaac.robot.panda import CONTROL_DT, PHYSICS_STEPS
 from cpgen_isaac.schema import read_yaml
 from cpgen_isaac.task.registry import find_task, locator
 from cpgen_isaac.task.task import Range, Task
+from cpgen_isaac.task.variety import Variety
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Settings:
     cell_file: Path | None = None
     input_files: Sequence[Path] = ()
     skills_files: Sequence[Path] = ()
+    variety: Variety = Variety()  # From `--shapes` and `--warp`.
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers load the task again: its functions cannot be pickled."""
@@ -46,7 +48,7 @@ class Settings:
 
     @cached_property
     def task(self) -> Task:
-        task = find_task(self.task_name).with_scale_ranges(self.scale_ranges)
+        task = find_task(self.task_name).with_scale_ranges(self.scale_ranges).with_variety(self.variety)
         cell = read_yaml(self.cell_file, Cell, defaults=task.cell) if self.cell_file else task.cell
         if (count := len(bodies_of(task.objects)) + len(cell.fixtures)) > MAX_BODIES:
             raise UserError(
@@ -93,6 +95,7 @@ class Settings:
             "balance": self.balance,
             "sources": digests,
             "skills": [[constraint.skill.title for constraint in constraints] for constraints in self.sources],
+            **self.task.variety.settings,
         }
         return describe_run(self.task, settings, self.simulator(device))
 

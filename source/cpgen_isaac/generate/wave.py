@@ -18,6 +18,7 @@ from cpgen_isaac.planning.planner import Planner
 from cpgen_isaac.planning.rrt import WarpPlanner
 from cpgen_isaac.planning.world import World
 from cpgen_isaac.progress import Report, ignore
+from cpgen_isaac.robot.response import at_its_slowest
 from cpgen_isaac.sim.build import build
 from cpgen_isaac.task.draw import draw_scene
 
@@ -35,18 +36,27 @@ def run_wave(settings: Settings, numbers: Sequence[int], num_envs: int, device: 
 def run_attempts(
     settings: Settings, numbers: Sequence[int], num_envs: int, device: str, report: Report = ignore
 ) -> list[Attempt]:
-    """The outcomes of these attempts, in their order, without images.
+    """The outcomes of these attempts, in their order, without images."""
+    attempts = [Attempt(number, draw_scene(settings.task, settings.seed, number)) for number in numbers]
+    return run_scenes(settings, attempts, num_envs, device, report)
+
+
+def run_scenes(
+    settings: Settings, attempts: list[Attempt], num_envs: int, device: str, report: Report = ignore
+) -> list[Attempt]:
+    """Fill in the outcomes of attempts whose scenes are given.
 
     Scenes with no plan never reach physics. The others run `num_envs` at a time, grouped by the length of their plans,
     so that few environments stand idle.
     """
     task = settings.task
-    report(f"planning {len(numbers)} scenes")
-    attempts = [Attempt(number, draw_scene(task, settings.seed, number)) for number in numbers]
+    report(f"planning {len(attempts)} scenes")
     planned: list[tuple[Attempt, Plan]] = []
     for index, constraints in enumerate(settings.sources):
         if batch := [attempt for attempt in attempts if attempt.number % len(settings.sources) == index]:
-            problem = Problem([attempt.scene for attempt in batch], constraints, task.cell, settings.method, device)
+            problem = Problem(
+                [attempt.scene for attempt in batch], constraints, at_its_slowest(task.cell), settings.method, device
+            )
             seeds = [
                 int(np.random.default_rng([settings.seed, attempt.number, 1]).integers(2**31)) for attempt in batch
             ]

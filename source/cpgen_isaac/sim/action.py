@@ -1,6 +1,5 @@
 """The action: an absolute tool pose in the base frame (position, xyzw), then a gripper command."""
 
-import math
 from typing import Any
 
 import torch
@@ -9,6 +8,7 @@ from isaaclab.managers import ActionTerm, ActionTermCfg
 from cpgen_isaac.robot.controller import finger_opening, follow
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.robot.response import Response
 from cpgen_isaac.sim.scene_cfg import FINGER_STIFFNESS
 
 
@@ -19,13 +19,16 @@ class ToolPoseAction(ActionTerm):
         super().__init__(cfg, env)
         self._gripper, self._drives = env.cell.gripper, self._asset.actuators.target_command
         self._substeps, self._substep = env.cfg.decimation, 0
-        self._follow_rate = -math.expm1(-CONTROL_DT / env.cell.tracking_lag) if env.cell.tracking_lag else 1.0
+        responses = [scene.response or Response(env.cell.tracking_lag, self._gripper.delay) for scene in env.scenes]
+        self._follow_rate = -(-CONTROL_DT / tensor([[each.lag] for each in responses], self.device)).expm1()
+        self._offset = tensor([[*each.offset, 0, 0, 0, 0] for each in responses], self.device)
+        self._delay = tensor([[round(each.delay / CONTROL_DT)] for each in responses], self.device, torch.int64)
         self._squeeze = tensor([scene.grip_force / FINGER_STIFFNESS for scene in env.scenes], self.device)
         self._actions = torch.zeros((self.num_envs, 8), device=self.device)
         self._commanded = torch.zeros((self.num_envs, 7), device=self.device)
         self._target = torch.zeros((self.num_envs, 9), device=self.device)
         self._previous = torch.zeros_like(self._target)
-        self._openings = torch.zeros((self.num_envs, 1 + round(self._gripper.delay / CONTROL_DT)), device=self.device)
+        self._openings = torch.zeros((self.num_envs, 1 + int(self._delay.max())), device=self.device)
 
     @property
     def action_dim(self) -> int:
@@ -48,7 +51,8 @@ class ToolPoseAction(ActionTerm):
     def process_actions(self, actions: torch.Tensor) -> None:
         self._actions[:] = actions
         self._previous, self._substep = self._target, 0
-        self._commanded = follow(self._commanded, self._actions[:, None, :7], self._gripper.tool_offset)[:, 0]
+        T_base_tool = self._actions[:, :7] + self._offset
+        self._commanded = follow(self._commanded, T_base_tool[:, None], self._gripper.tool_offset)[:, 0]
         arm = torch.lerp(self._previous[:, :7], self._commanded, self._follow_rate)
         self._target = torch.cat([arm, self._finger_target()[:, None].expand(-1, 2)], 1)
         self._drives.set_velocity_index(value=(self._target - self._previous) / CONTROL_DT)
@@ -60,8 +64,8 @@ class ToolPoseAction(ActionTerm):
 
     def _finger_target(self) -> torch.Tensor:
         """Both fingers are sprung towards one target, which centres what they hold. Its lead sets their force."""
-        self._openings = torch.cat([self._openings[:, 1:], finger_opening(self._actions[:, 7:])], 1)
-        opening, previous = self._openings[:, 0], self._previous[:, 7]
+        self._openings = torch.cat([finger_opening(self._actions[:, 7:]), self._openings[:, :-1]], 1)
+        opening, previous = self._openings.gather(1, self._delay)[:, 0], self._previous[:, 7]
         wanted = torch.where(opening > 0, opening, -self._squeeze)
         travel = self._gripper.speed * CONTROL_DT
         measured = self._asset.data.joint_pos.torch[:, 7:].mean(1)

@@ -12,15 +12,14 @@ from isaaclab_newton.renderers import NewtonWarpRendererCfg
 
 from cpgen_isaac.dataset.layout import IMAGES
 from cpgen_isaac.geometry import pose
-from cpgen_isaac.robot.cell import Camera, Cell
-from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.kinematics import tool_pose
+from cpgen_isaac.sim.lenses import Lens
 
 _DATA_TYPES = {"depth": "distance_to_image_plane", "mask": "semantic_segmentation", "rgb": "rgb"}
 _FIRST_LABEL = 2  # Below it are the ids of the background and of unlabelled prims, such as the table.
 
 
-def add_cameras(cfg: InteractiveSceneCfg, template: CameraCfg, cell: Cell, obs: str) -> None:
+def add_cameras(cfg: InteractiveSceneCfg, template: CameraCfg, lenses: Mapping[str, Lens], obs: str) -> None:
     """Cameras hang under the environment's root: one parented to the hand follows it in environment 0 only."""
     renderer = template.renderer_cfg
     if isinstance(renderer, NewtonWarpRendererCfg):
@@ -28,15 +27,15 @@ def add_cameras(cfg: InteractiveSceneCfg, template: CameraCfg, cell: Cell, obs: 
     elif obs == "rgb":  # Newton's renderer brings its own light.
         cfg.light = AssetBaseCfg(prim_path="/World/light", spawn=DomeLightCfg(intensity=2000.0))
     for name, kinds in _kinds_by_camera(obs).items():
-        camera: Camera = getattr(cell.cameras, name)
+        camera = lenses[name].rendered
         height = 2 * math.tan(math.radians(camera.vertical_fov) / 2)
-        lens = PinholeCameraCfg(
+        pinhole = PinholeCameraCfg(
             focal_length=1.0, horizontal_aperture=height * camera.width / camera.height, clipping_range=(0.01, 3.0)
         )
         sensor = template.replace(
             prim_path=f"{{ENV_REGEX_NS}}/{name}_camera",
             offset=CameraCfg.OffsetCfg(pos=camera.position, rot=tuple(camera.pose[3:].tolist()), convention="ros"),
-            spawn=lens,
+            spawn=pinhole,
             width=camera.width,
             height=camera.height,
             data_types=[_DATA_TYPES[kind] for kind in kinds],
@@ -45,17 +44,20 @@ def add_cameras(cfg: InteractiveSceneCfg, template: CameraCfg, cell: Cell, obs: 
         setattr(cfg, f"{name}_camera", sensor)
 
 
-def capture(scene: InteractiveScene, cell: Cell, obs: str) -> dict[str, torch.Tensor]:
+def capture(scene: InteractiveScene, lenses: Mapping[str, Lens], obs: str) -> dict[str, torch.Tensor]:
     """Images (B, H, W, C) of the scene as it is now: depth in whole millimetres, masks of 0 and 1, and colour."""
     images: dict[str, torch.Tensor] = {}
     for name, kinds in _kinds_by_camera(obs).items():
-        sensor = scene.sensors[f"{name}_camera"]
+        sensor, lens = scene.sensors[f"{name}_camera"], lenses[name]
+        T_base_camera = lens.T_mount_camera
         if name == "wrist":
             T_base_hand = tool_pose(scene["robot"].data.joint_pos.torch[:, :7], 0.0)
-            T_base_camera = pose.compose(T_base_hand, tensor(cell.cameras.wrist.pose, scene.device))
+            T_base_camera = pose.compose(T_base_hand, lens.T_mount_camera)
+        if name == "wrist" or lens.jittered:
             sensor.set_world_poses(T_base_camera[:, :3] + scene.env_origins, T_base_camera[:, 3:], convention="ros")
         sensor.update(0.0, force_recompute=True)
-        images |= {f"{name}_{kind}": _encode(kind, sensor.data.output[_DATA_TYPES[kind]].torch) for kind in kinds}
+        for kind in kinds:
+            images[f"{name}_{kind}"] = lens.cut(_encode(kind, sensor.data.output[_DATA_TYPES[kind]].torch))
     return images
 
 

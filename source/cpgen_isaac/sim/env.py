@@ -14,6 +14,7 @@ from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.sim import cameras, newton, workarounds
 from cpgen_isaac.sim.env_cfg import TaskEnvCfg, observation_group, resolved, task_cfg
+from cpgen_isaac.sim.lenses import Lens
 from cpgen_isaac.sim.scene_cfg import add_assets, add_contact_sensors, prim_name
 from cpgen_isaac.task.draw import FINGER_AT_START, draw_poses, draw_scene
 from cpgen_isaac.task.observation import low_dim
@@ -59,7 +60,8 @@ class TaskEnv(ManagerBasedRLEnv):
             newton.require_alike(scenes)
             cfg.sim.use_newton_actuators = False  # They run a whole action at once, with no ramp or contact history.
         add_assets(cfg.scene, scenes, cell, visuals=bool(IMAGES[cfg.obs]), mujoco=self._on_newton)
-        cameras.add_cameras(cfg.scene, cfg.camera, cell, cfg.obs)
+        self._lenses = {name: Lens(name, cell, scenes, cfg.sim.device) for name in cell.cameras.by_name}
+        cameras.add_cameras(cfg.scene, cfg.camera, self._lenses, cfg.obs)
         if contacts:
             add_contact_sensors(cfg.scene, scenes[0])
             cfg.scene.lazy_sensor_update = bool(IMAGES[cfg.obs])  # Or else cameras would render at every physics step.
@@ -125,7 +127,7 @@ class TaskEnv(ManagerBasedRLEnv):
         return low_dim(state, self._scales, self.cell.gripper.tool_offset)
 
     def capture(self) -> dict[str, torch.Tensor]:
-        return cameras.capture(self.scene, self.cell, self.cfg.obs)
+        return cameras.capture(self.scene, self._lenses, self.cfg.obs)
 
     def measure(self) -> State:
         """Poses, joints and contact forces, as success tests and the keep rule read them."""

@@ -2,18 +2,23 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from cpgen_isaac.geometry.model import Body, ObjectModel, bodies_of
-from cpgen_isaac.geometry.shape import ShapeTransform, shape_from_json
+from cpgen_isaac.geometry.shape import Fit, Fitted, ShapeTransform, shape_from_json
+from cpgen_isaac.robot.response import Response
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """One object as drawn, but for its pose. A `mass` or `friction` of None leaves the asset's own."""
+    """One object as drawn, but for its pose. A `mass` or `friction` of None leaves the asset's own.
+
+    `shape` starts from the task's own object. Where it is `Fitted`, `asset` is the mesh that it was fitted to.
+    """
 
     asset: ObjectModel
     shape: ShapeTransform
@@ -23,7 +28,7 @@ class Instance:
     @cached_property
     def model(self) -> ObjectModel:
         """The asset with these draws applied."""
-        model = self.asset.reshaped(self.shape)
+        model = self.asset.reshaped(self.shape.then if isinstance(self.shape, Fitted) else self.shape)
         if self.mass is not None:
             model = replace(model, density=self.mass / model.volume)
         return model if self.friction is None else replace(model, friction=self.friction)
@@ -35,10 +40,17 @@ class Scene:
     poses: Mapping[str, np.ndarray]  # `T_base_object` at the start.
     arm: np.ndarray  # Joint angles (7,) at the start.
     grip_force: float
+    response: Response | None = None  # None: exactly the lag and delay of the cell.
 
     @cached_property
     def bodies(self) -> dict[str, Body]:
         return bodies_of({name: instance.model for name, instance in self.objects.items()})
+
+    @property
+    def assets(self) -> list[ObjectModel | Fit]:
+        """What `to_json` names by digest, and a dataset stores once."""
+        fits = (each.shape.fit for each in self.objects.values() if isinstance(each.shape, Fitted))
+        return [*(each.asset for each in self.objects.values()), *fits]
 
     def to_json(self) -> str:
         objects = {
@@ -52,18 +64,18 @@ class Scene:
             for name, instance in self.objects.items()
         }
         scales = {name: instance.shape.scales for name, instance in self.objects.items()}
-        return json.dumps(
-            {"objects": objects, "scales": scales, "arm": self.arm.tolist(), "grip_force": self.grip_force}
-        )
+        stored = {"objects": objects, "scales": scales, "arm": self.arm.tolist(), "grip_force": self.grip_force}
+        return json.dumps(stored | ({"response": asdict(self.response)} if self.response else {}))
 
     @classmethod
-    def from_json(cls, text: str, assets: Mapping[str, ObjectModel]) -> "Scene":
+    def from_json(cls, text: str, assets: Mapping[str, Any]) -> "Scene":
         stored = json.loads(text)
         objects = {
             name: Instance(
-                assets[entry["asset"]], shape_from_json(entry["transform"]), entry["mass"], entry["friction"]
+                assets[entry["asset"]], shape_from_json(entry["transform"], assets), entry["mass"], entry["friction"]
             )
             for name, entry in stored["objects"].items()
         }
         poses = {name: np.array(entry["pose"]) for name, entry in stored["objects"].items()}
-        return cls(objects, poses, np.array(stored["arm"]), stored["grip_force"])
+        response = Response(**stored["response"]) if "response" in stored else None
+        return cls(objects, poses, np.array(stored["arm"]), stored["grip_force"], response)

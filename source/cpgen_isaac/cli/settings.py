@@ -1,0 +1,56 @@
+"""The arguments that say what to generate, for the commands that generate."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cpgen_isaac.cli import arguments
+from cpgen_isaac.cli.shapes import add_shapes
+
+if TYPE_CHECKING:
+    from cpgen_isaac.generate.settings import Settings
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    data = parser.add_argument_group("what to generate")
+    data.add_argument("--task", required=True, help="a name from `cpgen tasks`, a Gymnasium id, or a task's folder")
+    data.add_argument("--seed", type=arguments.non_negative, default=0)
+    data.add_argument("--obs", choices=arguments.OBS_CHOICES, default="depth_seg", help="(default: %(default)s)")
+    data.add_argument("--input_file", type=Path, nargs="+", default=[], help="source demos (default: the task's own)")
+    data.add_argument("--skills", type=Path, nargs="+", default=[], help="a skills.yaml for each source demo")
+    data.add_argument("--cell", type=Path, help="a YAML file of changes to the task's cell")
+    arguments.add_scale_ranges(data)
+    add_shapes(data)
+    data.add_argument(
+        "--perturbation", type=arguments.push_size, metavar="METRES", help="pushes that teach recovery (default: 0.008)"
+    )
+    data.add_argument("--method", choices=arguments.METHOD_CHOICES, default="cpgen", help="ours, or a baseline")
+    data.add_argument(
+        "--planner", choices=("warp", "curobo"), help="(default: cuRobo on a GPU if installed, else Warp)"
+    )
+    data.add_argument("--physics", choices=arguments.PHYSICS_CHOICES, default="ovphysx", help="(default: %(default)s)")
+    data.add_argument(
+        "--renderer",
+        choices=("newton_renderer", "isaacsim_rtx"),
+        default="newton_renderer",
+        help="(default: %(default)s)",
+    )
+
+
+def settings_of(args: argparse.Namespace) -> "Settings":
+    """Without the planner, whose default depends on the device, or the variety, which can take long to read."""
+    from cpgen_isaac.generate.settings import Settings
+
+    return Settings(
+        task_name=args.task,
+        seed=args.seed,
+        obs=args.obs,
+        method_name=args.method,
+        physics=args.physics,
+        renderer=args.renderer,
+        perturbation=args.perturbation,
+        scale_ranges=dict(args.scale_range),
+        cell_file=args.cell and args.cell.absolute(),
+        input_files=[path.absolute() for path in args.input_file],
+        skills_files=[path.absolute() for path in args.skills],
+    )
