@@ -69,7 +69,7 @@ def write_shard(stream: BinaryIO, run: Run, attempts: Iterable[Attempt]) -> None
             rows.append(outcome | vars(failure))
             if not attempt.failure:
                 demo, steps = data.create_group(f"demo_{len(data)}"), len(attempt.arrays["actions"])
-                demo.attrs.update(num_samples=steps, success=True, attempt=attempt.number, scene=scene)
+                demo.attrs.update(num_samples=steps, success=attempt.succeeded, attempt=attempt.number, scene=scene)
                 write_arrays(demo, attempt.arrays)
                 data.attrs["total"] += steps
         write_table(file, {name: [row[name] for row in rows] for name in COLUMNS})

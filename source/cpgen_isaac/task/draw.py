@@ -13,6 +13,7 @@ from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.geometry.shape import Scale
 from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.response import draw_response
 from cpgen_isaac.schema import Vector
 from cpgen_isaac.task.scene import Instance, Scene
 from cpgen_isaac.task.task import Placement, ScaleDraw, Task
@@ -50,7 +51,7 @@ def draw_poses(task: Task, objects: Mapping[str, Instance], grip_force: float, r
         arm = np.clip(rng.normal(task.cell.home, ARM_NOISE), panda.LOWER + 0.1, panda.UPPER - 0.1)
         solids = [[part.moved(poses[name]) for part in model.parts_at_start] for name, model in models.items()]
         if not any(_overlap(a, b) for a, b in combinations([*solids, _wrist_and_hand(task.cell, arm), obstacles], 2)):
-            return Scene(objects, poses, arm, grip_force)
+            return Scene(objects, poses, arm, grip_force, draw_response(task.cell, rng))
     raise UserError(
         f"{task.variant_name}: {_MAX_REDRAWS} draws left objects in overlap. Are they too large for their ranges?"
     )
