@@ -1,7 +1,6 @@
 """How near an asset is to the true surface of its object."""
 
 import numpy as np
-import trimesh
 
 from cpgen_isaac.assets.folder import Asset
 from cpgen_isaac.assets.spec import BASE
@@ -11,12 +10,7 @@ from cpgen_isaac.geometry.surface import Surface
 
 def surface_errors(first: Surface, second: Surface, count: int = 20_000) -> np.ndarray:
     """The distances (2 * count,) from points spread evenly over each surface to the other."""
-
-    def spread(surface: Surface) -> np.ndarray:
-        mesh = trimesh.Trimesh(surface.vertices, surface.triangles, process=False)
-        return trimesh.sample.sample_surface(mesh, count, seed=0)[0]
-
-    return np.concatenate([Probe(second).distance(spread(first)), Probe(first).distance(spread(second))])
+    return np.concatenate([Probe(second).distance(first.sample(count)), Probe(first).distance(second.sample(count))])
 
 
 def extent_errors(asset: Asset, truth: Surface) -> np.ndarray:

@@ -23,7 +23,7 @@ _MOST_VOXELS = 4e6
 _TRUNCATION = 3.0  # Voxels. Any more, and the two faces of a mug's wall would push each other apart.
 _BLOCK = 8  # Voxels along the side of one of Open3D's blocks.
 _CUT = 0.003  # m. Below this the board's noise hides the object, whose outline is carried straight down.
-_SEEN = 2  # Views. One alone may be a mismatch.
+_THICK = 4  # Voxels. Unseen space that is nowhere twice this thick lies in the shadow of something, not in it.
 _MOST_UNSEEN = 0.3
 
 
@@ -39,14 +39,14 @@ def fuse(views: Sequence[View], lens: Lens, board: Board) -> Scan:
     pitch = max(_PITCH, float(np.prod(high - low) / _MOST_VOXELS) ** (1 / 3))
     first, last = (np.floor(corner / pitch / _BLOCK).astype(int) for corner in (low, high))
     distances, seen = _integrate(views, lens, first, last + 1 - first, pitch)
-    field = np.where(seen, distances, -_TRUNCATION * pitch)
+    field = ndimage.median_filter(_completed(distances, seen, pitch), 3)
 
     cut = int(np.ceil(_CUT / pitch))
     field[..., :cut] = field[..., cut, None]
     labels, _ = ndimage.label(field < 0)
     sizes = np.bincount(labels[seen], minlength=2)[1:]
     solid = ndimage.binary_fill_holes(labels == 1 + sizes.argmax())
-    field = ndimage.gaussian_filter(np.where(solid, -1, 1) * np.abs(field), 0.5)
+    field = ndimage.gaussian_filter(np.where(solid, -1, 1) * np.abs(field), 0.7)
 
     origin = first * _BLOCK * pitch
     surface = level_surface(field[..., 1:], origin + (0, 0, pitch), pitch)
@@ -111,7 +111,15 @@ def _integrate(
         volume.attribute(name).numpy()[rows].reshape(*counts, *[_BLOCK] * 3).transpose(0, 5, 1, 4, 2, 3)
         for name in ("tsdf", "weight")
     )
-    return tsdf.reshape(counts * _BLOCK) * _TRUNCATION * pitch, weight.reshape(counts * _BLOCK) >= _SEEN
+    return tsdf.reshape(counts * _BLOCK) * _TRUNCATION * pitch, weight.reshape(counts * _BLOCK) > 0
+
+
+def _completed(distances: np.ndarray, seen: np.ndarray, pitch: float) -> np.ndarray:
+    """An unseen voxel is solid if it is part of something thick. Otherwise it is like the nearest that was seen."""
+    core = ndimage.distance_transform_edt(~seen | (distances < 0)) > _THICK
+    thick = ndimage.distance_transform_edt(~core) <= _THICK
+    nearest = ndimage.distance_transform_edt(~seen, return_distances=False, return_indices=True)
+    return np.where(thick & ~seen, -_TRUNCATION * pitch, distances[*nearest])
 
 
 def _unseen_share(solid: np.ndarray, seen: np.ndarray) -> float:

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
@@ -11,7 +12,7 @@ from scipy.spatial import ConvexHull, QhullError
 from cpgen_isaac.assets import coacd_process
 from cpgen_isaac.assets.folder import DECIMALS
 from cpgen_isaac.assets.repair import is_solid, wrapped
-from cpgen_isaac.assets.surfaces import simplified
+from cpgen_isaac.assets.surfaces import Probe, simplified
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.geometry.surface import Surface, joined
@@ -24,13 +25,14 @@ _SEARCH = {
     "mcts_iterations": 60,
     "mcts_max_depth": 2,
 }  # Its defaults take longer, for no fewer parts.
-_TRIM = 0.1  # Of the tolerance: a vertex that adds less than this to its part is left out.
+_THRESHOLD = 1.4  # CoACD's, over the tolerance: its measure is the stricter.
+_TRIM = 0.15  # Of the tolerance: a vertex that adds less than this to its part is left out.
 _MIN_THICKNESS = 2e-4  # m. PhysX cannot cook a thinner part.
 
 
 def default_tolerance(size: float) -> float:
-    """2.5 mm for a mug, and 5 mm for something four times its size."""
-    return round(0.0025 * float(np.sqrt(size / 0.12)), 4)
+    """2 mm for a mug, and 4 mm for something four times its size."""
+    return round(0.002 * float(np.sqrt(size / 0.12)), 4)
 
 
 def convex_parts(solids: Sequence[Surface], tolerance: float | None = None) -> list[Surface]:
@@ -84,9 +86,8 @@ def _most_telling(points: np.ndarray, slack: float) -> np.ndarray:
 
 def _split(solid: Surface, tolerance: float) -> list[np.ndarray]:
     """The vertices of each part."""
-    planes = ConvexHull(solid.vertices).equations
-    depths = -(solid.vertices[solid.triangles].mean(1) @ planes[:, :3].T + planes[:, 3]).max(1)
-    if depths.max() < tolerance / 4:
+    probe = Probe(solid)
+    if _bridged(solid.vertices, probe, tolerance) < tolerance:
         return [solid.vertices]
     sound = next(filter(is_solid, (simplified(solid, _TRIANGLES), solid)), None)
     parts = sound and _coacd(sound, tolerance, "off")
@@ -95,12 +96,39 @@ def _split(solid: Surface, tolerance: float) -> list[np.ndarray]:
         parts = (is_solid(skin) and _coacd(skin, tolerance, "off")) or _coacd(skin, tolerance, "on")
     if not parts:
         raise UserError("CoACD could not split the mesh into convex parts. Remesh it, or pass a larger --tolerance")
-    return [part.clip(*solid.bounds) for part in parts]
+    return _merged([part.clip(*solid.bounds) for part in parts], probe, tolerance)
+
+
+def _bridged(points: np.ndarray, solid: Probe, tolerance: float) -> float:
+    """How far the hull of `points` stands off the solid, or 0 if that is under half the tolerance."""
+    skin = Surface(points, ConvexHull(points, qhull_options="QJ").simplices)
+    spots = skin.sample(int(np.clip(skin.area / (2 * tolerance) ** 2, 100, 20_000)))
+    distances = solid.distance(spots)
+    far = distances > tolerance / 2
+    return float(distances[far][~solid.contains(spots[far])].max(initial=0)) if far.any() else 0.0
+
+
+def _merged(clouds: list[np.ndarray], solid: Probe, tolerance: float) -> list[np.ndarray]:
+    """Neighbours are joined, the best pair first, while their hull fits. CoACD cuts a noisy scan too finely."""
+    parts = dict(enumerate(cloud for cloud in clouds if len(cloud) > 3))
+
+    def gap(first: int, second: int) -> float:
+        a, b = parts[first], parts[second]
+        apart = (a.min(0) > b.max(0) + tolerance).any() or (b.min(0) > a.max(0) + tolerance).any()
+        return np.inf if apart else _bridged(np.vstack([a, b]), solid, tolerance)
+
+    gaps = {pair: gap(*pair) for pair in combinations(parts, 2)}
+    while gaps and gaps[best := min(gaps, key=gaps.__getitem__)] < tolerance:
+        kept, gone = best
+        both = np.vstack([parts[kept], parts.pop(gone)])
+        parts[kept] = both[ConvexHull(both, qhull_options="QJ").vertices]
+        gaps = {pair: gap(*pair) if kept in pair else value for pair, value in gaps.items() if gone not in pair}
+    return list(parts.values())
 
 
 def _coacd(solid: Surface, tolerance: float, remesh: str) -> list[np.ndarray]:
     """Nothing, if it gives up."""
-    options = {"threshold": tolerance, "real_metric": True, "preprocess_mode": remesh, **_SEARCH}
+    options = {"threshold": _THRESHOLD * tolerance, "real_metric": True, "preprocess_mode": remesh, **_SEARCH}
     arguments = pickle.dumps((solid.vertices, solid.triangles, options))
     result = subprocess.run([sys.executable, "-P", coacd_process.__file__], input=arguments, capture_output=True)
     return pickle.loads(result.stdout) if result.returncode == 0 and result.stdout else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,10 +21,21 @@ class Surface:
         """This surface with `function` applied to its vertices."""
         return replace(self, vertices=function(self.vertices))
 
+    def sample(self, count: int) -> np.ndarray:
+        """Points (count, 3) spread evenly over it, the same at every call."""
+        ends = np.cumsum(self._areas)
+        chosen = self.triangles[np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])]
+        weights = np.random.default_rng(0).dirichlet((1, 1, 1), count)
+        return np.einsum("nk,nkd->nd", weights, self.vertices[chosen])
+
+    @cached_property
+    def _areas(self) -> np.ndarray:
+        a, b, c = self.vertices[self.triangles.T]
+        return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+
     @property
     def area(self) -> float:
-        a, b, c = self.vertices[self.triangles.T]
-        return float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)
+        return float(self._areas.sum())
 
     @property
     def volume(self) -> float:
@@ -35,7 +47,7 @@ class Surface:
         """The lowest and the highest corner (2, 3) of its bounding box."""
         return np.stack([self.vertices.min(0), self.vertices.max(0)])
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The longest side of its bounding box."""
         return float(np.ptp(self.vertices, axis=0).max())

@@ -32,8 +32,8 @@ def add_asset_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fixed", action="store_true", help="it stays where it is put, as if bolted down")
     parser.add_argument(
         "--tolerance",
-        type=within(0.0005, 0.1, " m"),
-        help="m: the deepest hollow that a convex part may bridge (default: by size, 0.0025 for a mug)",
+        type=within(0.0003, 0.1, " m"),
+        help="m: the deepest hollow that a convex part may bridge (default: by size, 0.002 for a mug)",
     )
 
 
