@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from cpgen_isaac.policy.recipe import Recipe
 
 _BAR = 1000
+_VALUES, _SWITCHES = ("preset", "actions", "batch_size", "learning_rate"), ("no_augment", "no_compile")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +42,12 @@ def add_recipe(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--learning_rate", type=arguments.positive_number, help="(default: the preset's)")
     group.add_argument("--no_augment", action="store_true", help="leave out the flaws of real cameras")
     group.add_argument("--no_compile", action="store_true", help="on CUDA, skip the minute of compiling")
+
+
+def recipe_arguments(args: argparse.Namespace) -> list[str]:
+    """What was given of those, to pass on to `cpgen train`."""
+    values = [f"--{name}={getattr(args, name)}" for name in _VALUES if getattr(args, name)]
+    return values + [f"--{name}" for name in _SWITCHES if getattr(args, name)]
 
 
 def run(args: argparse.Namespace, out: TextIO) -> None:

@@ -65,7 +65,7 @@ def _demos(paths: Sequence[Path], keys: dict[str, str]) -> Iterator[tuple[Path, 
 
 
 class Corpus:
-    """What `unpack` wrote. A demo's first observation stands for those before it, and its last action for those after."""
+    """What `unpack` wrote. A demo is padded with its first observation and its last action."""
 
     def __init__(self, card: Card, folder: Path) -> None:
         self._card, self._ends = card, np.load(folder / "ends.npy")

@@ -17,7 +17,7 @@ _KERNEL, _GROUPS, _LEVEL_SIZE = 5, 8, 128
 class ResNetEncoder(nn.Module):
     size = 512
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, _: Design, channels: int) -> None:
         super().__init__()
         self.resnet = resnet18(norm_layer=lambda width: nn.GroupNorm(width // 16, width))
         self.resnet.conv1, self.resnet.fc = nn.Conv2d(channels, 64, 7, 2, 3, bias=False), nn.Identity()

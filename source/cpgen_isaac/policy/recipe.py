@@ -18,6 +18,7 @@ class Design(Schema):
     prediction: Literal["epsilon", "sample"]
     sampling_steps: PositiveInt  # DDPM at all the noise levels, and DDIM at fewer.
     crop_margin: NonNegativeInt  # Pixels cut from each side of an image, on average.
+    channels: tuple[PositiveInt, ...] = (48, 64, 128)  # Of the image encoders of `mlp`.
     history: PositiveInt = 2
     horizon: PositiveInt = 16
     executed: PositiveInt = 8

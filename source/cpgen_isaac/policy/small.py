@@ -1,5 +1,7 @@
 """The small network: shallow image encoders and residual MLPs, which a CPU trains in minutes."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -10,11 +12,11 @@ from cpgen_isaac.policy.recipe import NOISE_LEVELS, Design
 class ShallowEncoder(nn.Module):
     """Its input says where each pixel is, so pooling loses no positions, and any resolution fits."""
 
-    size = 256
-
-    def __init__(self, channels: int) -> None:
+    def __init__(self, design: Design, channels: int) -> None:
+        """After the patches, a layer halves the resolution if it widens."""
         super().__init__()
-        layers = nn.Conv2d(channels, 48, 4, 4), nn.Conv2d(48, 64, 3, 2, 1), nn.Conv2d(64, 128, 3, 2, 1)
+        self.size, layers = 2 * design.channels[-1], [nn.Conv2d(channels, design.channels[0], 4, 4)]
+        layers += [nn.Conv2d(narrow, wide, 3, 1 + (wide > narrow), 1) for narrow, wide in pairwise(design.channels)]
         for layer in layers:
             nn.init.kaiming_normal_(layer.weight)
         self.layers = nn.Sequential(*(module for layer in layers for module in (layer, nn.ReLU(inplace=True))))

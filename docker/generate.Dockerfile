@@ -1,0 +1,19 @@
+# The base is any Debian or Ubuntu image with Python 3.12: NVIDIA's Isaac Lab 3.0 image, one with cuRobo, or a bare one.
+ARG BASE_IMAGE=python:3.12-slim-bookworm
+FROM ${BASE_IMAGE}
+# The command that runs that Python.
+ARG PYTHON=python
+
+USER root
+RUN apt-get update && apt-get install --yes --no-install-recommends libgl1 libopengl0 libxt6 libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
+
+ENV PYTHON=${PYTHON} CPGEN_CACHE=/cache
+WORKDIR /opt/cpgen
+COPY . .
+RUN UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1 docker/install.sh main
+RUN install --directory --mode 1777 /cache
+
+WORKDIR /data
+ENTRYPOINT ["/opt/cpgen/docker/entrypoint.sh"]
+CMD ["generate", "--help"]
