@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cpgen_isaac.geometry import pose
-from cpgen_isaac.robot.cell import Camera, Cameras, Cell, Gripper, Table
+from cpgen_isaac.robot.cell import Camera, Cameras, Cell, Gripper, Jitter, Table
 from cpgen_isaac.schema import Vector
 
 _WRIST_ORIENTATION = (0.0, 0.0, math.sqrt(0.5), math.sqrt(0.5))  # Along the hand's z, with its x up in the image.
@@ -51,6 +51,7 @@ def twin_cell(size: tuple[float, float]) -> Cell:
         cameras=Cameras(
             front=_facing_robot((1.15, -0.042, 0.55), 45, **lens),
             wrist=Camera.model_validate({"position": (0.064, 0.0325, 0.05), "orientation": _WRIST_ORIENTATION, **lens}),
+            jitter=Jitter(),
         ),
     )
 
