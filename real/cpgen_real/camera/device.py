@@ -146,7 +146,6 @@ class Recording(Stream):
     def __init__(self, path: Path, pipeline: Any, device: Any, depth: bool) -> None:
         super().__init__(str(path), pipeline, device, lambda _: time.monotonic(), depth)
         self._playback = device.as_playback()
-        self._playback.set_real_time(False)
 
     def __iter__(self) -> Iterator[Frame]:
         while True:
@@ -165,6 +164,7 @@ def open_recording(path: Path, depth: bool = True) -> Iterator[Recording]:
     config, pipeline = rs.config(), rs.pipeline()
     try:
         config.enable_device_from_file(str(path), repeat_playback=False)
+        config.resolve(pipeline).get_device().as_playback().set_real_time(False)  # Later, it would drop some frames.
         profile = pipeline.start(config)
     except RuntimeError as error:
         raise UserError(f"{path} is not a RealSense recording (.bag or .db3): {error}") from error

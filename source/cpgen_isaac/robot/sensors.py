@@ -26,7 +26,7 @@ class Calibration(Schema):
     serial: Serial  # Of the device that was calibrated.
     views: PositiveInt
     residual_px: NonNegativeFloat  # The root mean square, over the board's corners.
-    residual_mm: NonNegativeFloat  # The same, at the board's distance.
+    residual_mm: NonNegativeFloat  # The same, between where the two cameras place them.
 
 
 class Sensor(Schema):

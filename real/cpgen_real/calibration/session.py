@@ -1,0 +1,75 @@
+"""Taking the views. The operator guides the arm by hand and confirms each one: nothing here moves it."""
+
+import datetime
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.progress import Report
+from cpgen_isaac.robot.cell import Cell
+from cpgen_real.arm import LINK_ERRORS, Arm
+from cpgen_real.calibration.capture import Capture, Device, Index
+from cpgen_real.calibration.fit import Fit, fit_views
+from cpgen_real.camera.device import Stream
+from cpgen_real.camera.frame import Frame
+from cpgen_real.camera.observer import NAMES, open_cameras
+
+_SHARP = {"width": 1280, "height": 720, "fps": 15}  # Every D400 camera has it. The board's markers need the pixels.
+_STILL = 5e-4  # rad, at each joint.
+_INSTRUCTIONS = """\
+Open the gripper, and lay the board flat on the table. Guide the arm until the wrist camera is 25 to 40 cm from the
+board, without hiding it from the front camera, and let go. Take about 20 views: tilt and turn the hand differently for
+each, and slide the board to another part of the table every few views.
+Press Enter to take a view. Type `drop N` to leave one out, and `fit` to finish."""
+
+
+def calibrate_live(cell: Cell, folder: Path, say: Report) -> tuple[Capture, Fit]:
+    arm = Arm(cell)
+    arm.check_tool()
+    with open_cameras(cell) as cameras:
+        stream_lenses = {name: camera.lens for name, camera in cameras.items()}
+    sharp = {name: getattr(cell.realsense, name).model_copy(update=_SHARP) for name in NAMES}
+    with open_cameras(cell.model_copy(update={"realsense": cell.realsense.model_copy(update=sharp)})) as cameras:
+        front, wrist = (
+            Device(serial=str(cameras[name].serial), lens=cameras[name].lens, stream_lens=stream_lenses[name])
+            for name in NAMES
+        )
+        capture = Capture(folder, Index(date=datetime.date.today(), front=front, wrist=wrist))
+        try:
+            return capture, guide(capture, lambda: arm.read().joints, cameras, say)
+        except LINK_ERRORS as error:
+            raise UserError(f"the link to the robot was lost: {error}") from error
+
+
+def guide(capture: Capture, joints: Callable[[], np.ndarray], cameras: Mapping[str, Stream], say: Report) -> Fit:
+    """Follow the operator's orders until a fit is good. After a poor one, they can add and drop views."""
+    say(_INSTRUCTIONS)
+    while line := sys.stdin.readline():
+        try:
+            match line.lower().split():
+                case []:
+                    view = capture.add(*_still_view(joints, cameras))
+                    corners = " and ".join(str(len(view.sightings[name].points)) for name in NAMES)
+                    say(f"View {view.number}: the front and wrist cameras see {corners} corners.")
+                case ["drop", number] if number.isdecimal():
+                    capture.drop(int(number))
+                    say(f"{len(capture.views)} views are left.")
+                case ["fit"]:
+                    return fit_views(list(capture.views.values()), capture.lenses)
+                case _:
+                    say(_INSTRUCTIONS.splitlines()[-1])
+        except UserError as error:
+            say(f"Not done: {error}.")
+    raise UserError("the input ended before there was a good fit")
+
+
+def _still_view(joints: Callable[[], np.ndarray], cameras: Mapping[str, Stream]) -> tuple[np.ndarray, dict[str, Frame]]:
+    before = joints()
+    for _ in range(3):  # The first frames may have been taken before the joints were read.
+        frames = {name: cameras[name].read() for name in NAMES}
+    if np.abs(joints() - before).max() > _STILL:
+        raise UserError("the arm was moving. Let go of it, and wait a second")
+    return before, frames
