@@ -52,6 +52,12 @@ class Arm:
         force, delivered = np.array(state.O_F_ext_hat_K[:3]), state.control_command_success_rate
         return ArmState(state.time.to_sec(), np.array(state.q), T_base_tool, force, delivered, state.robot_mode.name)
 
+    def recover(self) -> None:
+        """Clear a reflex, if there is one. Only an operator's go-ahead may lead here."""
+        with connecting(self.cell):
+            if self.read().mode == "Reflex":
+                self.robot.recover_from_errors()
+
     def check_tool(self) -> str:
         """How well our kinematics agree with the robot's. Raises `UserError` if Desk holds another tool frame."""
         state, offset = self.read(), self.cell.gripper.tool_offset

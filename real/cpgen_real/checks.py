@@ -1,0 +1,138 @@
+"""What `cpgen real check` looks at. Each check returns what it found, or raises `UserError` with the remedy."""
+
+import datetime
+import resource
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.policy import view
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_real.arm import Arm, tool_pose
+from cpgen_real.calibration.render import render_cell
+from cpgen_real.camera.device import Stream
+from cpgen_real.camera.frame import Lens
+from cpgen_real.camera.observer import Observer
+from cpgen_real.clock import Clock, paced
+from cpgen_real.pilot import Pilot
+from cpgen_real.rig import Rig
+from cpgen_real.trial import OLDEST_FRAME
+
+_OLDEST_CALIBRATION = 30  # Days.
+_MOST_DEPTH_ERROR, _MOST_HOLES, _LEAST_OVERLAP = 0.01, 0.25, 0.7
+_CALIBRATE = "Run `cpgen real calibrate`"
+
+
+def connection(arm: Arm) -> str:
+    mode = arm.read().mode
+    if mode not in ("Idle", "Reflex"):  # The operator's go-ahead clears a reflex.
+        raise UserError(f"the robot is in mode {mode}. Release the user stop, and choose Execution mode in Desk")
+    return f"{arm.cell.robot.address} accepts franky-control {version('franky-control')}, and is in mode {mode}"
+
+
+def realtime_kernel() -> str:
+    flag = Path("/sys/kernel/realtime")
+    if not (flag.exists() and flag.read_text().strip() == "1"):
+        raise UserError("this kernel is not real-time. Boot a PREEMPT_RT one, or pass --no_realtime for a link test")
+    if resource.getrlimit(resource.RLIMIT_RTPRIO)[0] in range(99):
+        raise UserError("this user may not take real-time priority. Give it `rtprio 99` in /etc/security/limits.conf")
+    return "PREEMPT_RT"
+
+
+def usb(camera: Stream) -> str:
+    if camera.usb and not camera.usb.startswith("3"):
+        raise UserError(f"it is on USB {camera.usb}. Use a USB 3 port and cable, and no hub")
+    return f"USB {camera.usb}" if camera.usb else "not on USB"
+
+
+def frame_rate(camera: Stream, clock: Clock) -> str:
+    ages: dict[float, float] = {}  # The most that each frame reached while it was the newest.
+    end = clock.now() + 1.0
+    for now in paced(clock, 0.005):
+        taken = camera.latest().time
+        ages[taken] = now - taken
+        if now > end:
+            break
+    rate, age = (len(ages) - 1) / max(max(ages) - min(ages), 1e-9), max(ages.values())
+    found = f"{rate:.0f} frames a second, at most {1000 * age:.0f} ms old"
+    if rate < 0.95 / CONTROL_DT or age > OLDEST_FRAME:
+        raise UserError(f"{found}. Add light, give it a USB controller of its own, or change its fps in the cell")
+    return found
+
+
+def calibrated(cell: Cell, name: str, camera: Stream) -> int:
+    """The calibration's age in days."""
+    calibration = getattr(cell.realsense, name).calibration
+    if calibration is None:
+        raise UserError(f"the {name} camera is not calibrated. {_CALIBRATE}")
+    if calibration.serial != camera.serial:
+        raise UserError(f"the {name} camera is {camera.serial}, but {calibration.serial} was calibrated. {_CALIBRATE}")
+    return (datetime.date.today() - calibration.date).days
+
+
+def calibration_age(cell: Cell, name: str, camera: Stream) -> str:
+    if (days := calibrated(cell, name, camera)) > _OLDEST_CALIBRATION:
+        raise UserError(f"{days} days old, and {_OLDEST_CALIBRATION} is the most. {_CALIBRATE}")
+    return f"{days} days old"
+
+
+def depth_match(rig: Rig) -> str:
+    """Inside the workspace, which is all that a policy sees."""
+    live, (drawn, _) = _live(rig)["front_depth"][..., 0] / 1000, _drawn(rig, "front")
+    seen = _in_workspace(rig.cell, drawn)
+    if not (live[seen] > 0).any():
+        raise UserError(f"the front camera has no depth in the workspace. Point it at the table. {_CALIBRATE}")
+    holes, error = float((live[seen] == 0).mean()), float(np.median(np.abs(live - drawn)[seen & (live > 0)]))
+    found = f"{1000 * error:.1f} mm from the rendered depth (median), with {holes:.0%} holes"
+    if error > _MOST_DEPTH_ERROR:
+        raise UserError(f"{found}. Clear the table. If the camera or the table has moved: {_CALIBRATE}")
+    if holes > _MOST_HOLES:
+        raise UserError(f"{found}. Cover shiny or black surfaces with matt cloth, and keep out sunlight")
+    return found
+
+
+def mask_match(rig: Rig, name: str) -> str:
+    live, (depth, drawn) = _live(rig)[f"{name}_mask"][..., 0] > 0, _drawn(rig, name)
+    drawn = drawn & _in_workspace(rig.cell, depth) if name == "front" else drawn
+    slack = 0.01 * live.size  # Or a few stray pixels would fail a view that shows little of the robot.
+    overlap = ((live & drawn).sum() + slack) / ((live | drawn).sum() + slack)
+    found = f"it overlaps the rendered mask by {overlap:.0%}"
+    if overlap < _LEAST_OVERLAP:
+        setting = "realsense.front.margin" if name == "front" else "realsense.wrist.background"
+        raise UserError(f"{found}. Clear the table, check {setting}, and calibrate again if the camera has moved")
+    return found
+
+
+def pipeline_time(pilot: Pilot) -> str:
+    """From frames to actions. Two chunks are under way at once, so each may take half of a chunk's length."""
+    seconds = []
+    for _ in range(11):
+        start = time.perf_counter()
+        pilot(pilot.at_rest())
+        seconds.append(time.perf_counter() - start)
+    allowed, slowest = (pilot.card.horizon - 1) * CONTROL_DT / 2 - CONTROL_DT, max(seconds[1:])
+    found = f"{1000 * np.median(seconds[1:]):.0f} ms from frames to actions, and {1000 * slowest:.0f} ms at worst"
+    if slowest > allowed:
+        raise UserError(f"{found}, of {1000 * allowed:.0f} allowed. Use --device cuda or fewer --sampling_steps")
+    return found
+
+
+def _live(rig: Rig) -> dict[str, np.ndarray]:
+    observer = Observer(rig.cell, "depth_seg", {name: camera.lens for name, camera in rig.cameras.items()})
+    return observer({name: camera.latest() for name, camera in rig.cameras.items()})
+
+
+def _drawn(rig: Rig, name: str) -> tuple[np.ndarray, np.ndarray]:
+    camera, joints = getattr(rig.cell.cameras, name), rig.arm.read().joints
+    T_base_camera = pose.compose(tool_pose(joints, 0.0), camera.pose) if name == "wrist" else camera.pose
+    return render_cell(rig.cell, np.append(joints, [rig.gripper.width / 2] * 2), Lens.of_camera(camera), T_base_camera)
+
+
+def _in_workspace(cell: Cell, depth: np.ndarray) -> np.ndarray:
+    near, far = (limit.numpy() for limit in view.workspace_depths(cell))
+    return (depth > near) & (depth < far)

@@ -1,0 +1,46 @@
+"""Whether a policy that was trained in one cell may run in another."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+
+import numpy as np
+
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.robot.cell import Cell
+
+# A new calibration of the same set-up differs by about this much.
+_POSES = {"table": (0.005, 1.0), "cameras.front": (0.01, 1.0), "cameras.wrist": (0.005, 1.0)}  # m, degrees
+_NUMBERS = {
+    **{f"cameras.{name}.{key}": 0.0 for name in ("front", "wrist") for key in ("width", "height", "vertical_fov")},
+    "home": 0.06,
+    "gripper.tool_offset": 0.001,
+    "gripper.delay": 0.1,
+    "gripper.speed": 0.01,
+    "tracking_lag": 0.05,
+    "tracking_offset": 0.005,
+}
+_SHAPES = ("gripper.fingers", "hand_attachments", "obstacles")
+
+
+def require_same_cell(trained: Cell, cell: Cell) -> None:
+    """The workspace, the limits and the devices may differ, as the policy never saw them."""
+    if found := list(_differences(trained, cell)):
+        raise UserError(
+            f"the checkpoint was made for another cell: {'; '.join(found)}. "
+            "Run `cpgen generate --cell` with this cell, and train on that"
+        )
+
+
+def _differences(trained: Cell, cell: Cell) -> Iterator[str]:
+    for key, (most_distance, most_angle) in _POSES.items():
+        distance, angle = pose.distance(attrgetter(key)(trained).pose, attrgetter(key)(cell).pose)
+        if distance > most_distance or np.degrees(angle) > most_angle:
+            yield f"{key} is {1000 * distance:.0f} mm and {np.degrees(angle):.1f}° from where it was"
+    for key, tolerance in _NUMBERS.items():
+        was, now = attrgetter(key)(trained), attrgetter(key)(cell)
+        if np.abs(np.subtract(was, now)).max() > tolerance + 1e-9:
+            yield f"{key} is {now} and was {was}"
+    for key in _SHAPES:
+        if attrgetter(key)(trained) != attrgetter(key)(cell):
+            yield f"{key} differ"

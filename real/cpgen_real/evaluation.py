@@ -1,0 +1,101 @@
+"""Numbered trials of a policy, their logs and their score."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cpgen_isaac.dataset.output import atomically
+from cpgen_isaac.dataset.summary import wilson_interval
+from cpgen_isaac.errors import UserError
+from cpgen_real.log import FORMAT
+from cpgen_real.operators import Operator, Quit
+from cpgen_real.pilot import Pilot
+from cpgen_real.rig import Rig, go_to_start, measure_link
+from cpgen_real.safety import Cause, Stop
+from cpgen_real.trial import Trial
+
+RESULTS = "results.json"
+
+
+class Results:
+    """The scores so far, which are on disk after every trial. `settings` are stored with them."""
+
+    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise UserError(f"{folder} exists and is not an empty folder. Choose another --output_dir")
+        self.folder, self.settings = folder, settings
+        self.trials: list[dict[str, Any]] = []
+
+    def add(self, success: bool, steps: int, stop: Stop | None) -> None:
+        trial = {"trial": len(self.trials) + 1, "success": success, "steps": steps, "stop": stop and str(stop)}
+        self.trials.append(trial)
+        with atomically(self.folder / RESULTS) as temporary:
+            temporary.write_text(json.dumps({"cpgen_trial": FORMAT, **self.summary, **self.settings}, indent=2))
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        trials, successes = len(self.trials), sum(trial["success"] for trial in self.trials)
+        return {
+            "trials": trials,
+            "successes": successes,
+            "success_rate": successes / trials if trials else None,
+            "interval": wilson_interval(successes, trials) if trials else None,
+            "safety_stops": sum(bool(trial["stop"]) for trial in self.trials),
+            "each": self.trials,
+            "output_dir": str(self.folder),
+        }
+
+
+def evaluate(
+    rig: Rig,
+    pilot: Pilot,
+    operator: Operator,
+    results: Results,
+    num_trials: int,
+    max_steps: int,
+    link_test: bool = False,
+    prepare: Callable[[], None] = lambda: None,
+) -> None:
+    """Run trials until there are enough or the operator quits. `prepare` is called once the objects are in place."""
+    pilot(pilot.at_rest())  # The first call is slow, and may fail.
+    results.folder.mkdir(parents=True, exist_ok=True)
+    with suppress(Quit):
+        while (number := len(results.trials) + 1) <= num_trials:
+            posture = operator.allow_start(number)
+            if link_test and rig.moving:
+                operator.tell(measure_link(rig, partial(pilot, pilot.at_rest())))
+                link_test = False
+            if stop := go_to_start(rig, posture):
+                operator.tell(f"Stopped on the way to the start: {stop}")
+            else:
+                operator.allow_trial(number)
+                prepare()
+                stop = _run_trial(rig, pilot, operator, results, max_steps)
+            raise_if_final(stop)
+
+
+def raise_if_final(stop: Stop | None) -> None:
+    """After these stops there is nobody, or nothing, to go on with."""
+    if stop and stop.cause == Cause.INTERRUPTED:
+        raise KeyboardInterrupt
+    if stop and stop.cause in (Cause.LOST_LINK, Cause.GRIPPER, Cause.ERROR):
+        raise UserError(f"{stop}. The arm has been stopped. Run `cpgen real check` before going on")
+
+
+def _run_trial(rig: Rig, pilot: Pilot, operator: Operator, results: Results, max_steps: int) -> Stop | None:
+    number, trial = len(results.trials) + 1, Trial(rig, pilot)
+    log = trial.log
+    try:
+        trial.run(max_steps, operator.finished)
+    finally:
+        if log.stop:
+            operator.tell(f"Trial {number} STOPPED, which counts as a failure. {log.stop}")
+            results.add(False, log.steps, log.stop)
+        log.save(results.folder / f"trial_{number:03}.hdf5")
+    if not log.stop:
+        results.add(success := operator.score(), log.steps, None)
+        operator.tell(f"Trial {number} {'succeeded' if success else 'failed'} after {log.steps} steps")
+    return log.stop

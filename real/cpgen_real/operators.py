@@ -1,0 +1,68 @@
+"""Whoever lets the arm move, sets the table and scores each trial."""
+
+import select
+import sys
+import termios
+from typing import Protocol
+
+import numpy as np
+
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.robot.cell import Cell
+
+
+class Quit(Exception):
+    """The operator has had enough."""
+
+
+class Operator(Protocol):
+    def tell(self, text: str) -> None: ...
+
+    def allow_start(self, number: int) -> np.ndarray:
+        """Wait until the arm may go to the start of trial `number`, and return that posture (7,)."""
+
+    def allow_trial(self, number: int) -> None:
+        """Wait until the objects are in place."""
+
+    def finished(self) -> bool:
+        """Whether to end the trial. It is asked once a control period, and never waits."""
+
+    def score(self) -> bool: ...
+
+
+class Terminal:
+    """A person at the keyboard."""
+
+    def __init__(self, cell: Cell, moving: bool = True) -> None:
+        if not sys.stdin.isatty():
+            raise UserError("run this in a terminal: an operator must confirm each motion")
+        self._home, self._prefix = np.array(cell.home), "" if moving else "(Dry run: nothing will move.) "
+
+    def tell(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
+    def confirm(self, text: str) -> None:
+        self._ask(f"{self._prefix}{text} [Enter, or q to quit]", "")
+
+    def allow_start(self, number: int) -> np.ndarray:
+        self.confirm(f"Trial {number}: the gripper will open and the arm go to its start. Is the way clear?")
+        return self._home
+
+    def allow_trial(self, number: int) -> None:
+        self.confirm(f"Place the objects, stand clear and hold the user stop. Enter ends the trial. Start {number}?")
+
+    def finished(self) -> bool:
+        return bool(select.select([sys.stdin], [], [], 0)[0])
+
+    def score(self) -> bool:
+        return self._ask("Did it succeed? [y or n]", "y", "yes", "n", "no").startswith("y")
+
+    def _ask(self, question: str, *answers: str) -> str:
+        while True:
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # A key pressed earlier must not move the arm.
+            print(question, end=" ", file=sys.stderr, flush=True)
+            line = sys.stdin.readline()
+            if not line or line.strip().lower() == "q":
+                raise Quit
+            if line.strip().lower() in answers:
+                return line.strip().lower()

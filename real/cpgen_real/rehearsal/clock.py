@@ -1,0 +1,50 @@
+"""Simulated time, which passes only while the caller sleeps."""
+
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+
+from cpgen_real.rehearsal.server import STEP, Server
+
+
+class SimulatedClock:
+    """A job run `beside` the loop takes `latency` seconds of this time, however long it takes this machine."""
+
+    def __init__(self, server: Server, latency: float) -> None:
+        self._server, self.latency = server, latency
+        self._ticks: dict[Callable[[], None], tuple[int, int]] = {}  # The first step of each, and its period in steps.
+        self._jobs: list[tuple[int, Callable[[], None]]] = []
+
+    def now(self) -> float:
+        return self._server.steps * STEP
+
+    def sleep(self, seconds: float) -> None:
+        for _ in range(round(seconds / STEP)):
+            self._server.step()
+            step = self._server.steps
+            while self._jobs and self._jobs[0][0] <= step:
+                self._jobs.pop(0)[1]()
+            for tick, (first, period) in list(self._ticks.items()):
+                if step >= first and (step - first) % period == 0:
+                    tick()
+
+    @contextmanager
+    def every(self, period: float, tick: Callable[[], None]) -> Iterator[None]:
+        self._ticks[tick] = self._server.steps + 1, round(period / STEP)
+        try:
+            yield
+        finally:
+            del self._ticks[tick]
+
+    def beside[T](self, job: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+
+        def finish() -> None:
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+
+        self._jobs.append((self._server.steps + math.ceil(self.latency / STEP - 1e-6), finish))
+        return future

@@ -1,0 +1,131 @@
+"""A cell and a scene as a MuJoCo model.
+
+The arm's masses, joint friction and limits are franky-sim's, which are an FR3's. Its shapes are the cell's.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+from franky_sim.mujoco_simulator import MujocoSimulator
+
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.model import ObjectModel
+from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.robot import panda
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.task.scene import Scene
+
+PREFIX = "robot0_"
+NEAR, FAR = 0.01, 3.0  # m, the cameras' range.
+
+_NAMES = (*(f"fr3_link{index}" for index in range(8)), "hand", "left_finger", "right_finger")
+ROBOT_BODIES = {link: PREFIX + name for link, name in zip(panda.LINKS, _NAMES, strict=True)}
+
+# The arm touches everything but itself.
+_ROBOT, _FIXTURE, _OBJECT = ({"contype": kind, "conaffinity": met} for kind, met in ((1, 0), (2, 1), (4, 7)))
+_CONTACT = {"solref": (0.004, 1.0), "solimp": (0.95, 0.99, 0.001, 0.5, 2.0)}
+_BODY_FRICTION = 0.3
+_SHOWN, _HIDDEN = 0, 3  # MuJoCo draws groups 0 to 2.
+
+
+def build_model(cell: Cell, scene: Scene | None = None) -> mujoco.MjModel:
+    """Bodies and joints of the scene are named as in `Scene.bodies`, and the cameras `front` and `wrist`."""
+    spec = mujoco.MjSpec.from_string(_bare_arm())
+    spec.option.timestep, spec.option.impratio, spec.option.cone = 0.001, 10.0, mujoco.mjtCone.mjCONE_ELLIPTIC
+    for link in panda.LINKS.values():
+        _add_link(spec, link, cell)
+    for model in cell.fixtures.values():
+        _add_parts(spec, spec.worldbody, model.parts, model.friction, **_FIXTURE)
+    if scene:
+        for name, instance in scene.objects.items():
+            _add_object(spec, name, instance.model, scene.poses[name])
+    _add_cameras(spec, cell)
+    return spec.compile()
+
+
+@cache
+def _bare_arm() -> str:
+    """franky-sim's scene with no geoms, whose meshes take seconds to load, and no actuators, which it does not use."""
+    simulator = MujocoSimulator()
+    simulator.add_robot()
+    for parent in list(simulator.scene.iter()):
+        for child in list(parent):
+            if child.tag in ("geom", "asset", "light", "visual", "actuator"):
+                parent.remove(child)
+    return ElementTree.tostring(simulator.scene, encoding="unicode")
+
+
+def _add_link(spec: Any, link: panda.Link, cell: Cell) -> None:
+    body = spec.body(ROBOT_BODIES[link.name])
+    T_body_link = pose.make(rotation=(0, 0, np.pi * (link.name == panda.FINGER_LINKS[1])))
+    friction = cell.gripper.friction if link.name in panda.FINGER_LINKS else _BODY_FRICTION
+    parts = cell.link_parts(link.name)
+    for part in parts:
+        group = _HIDDEN if part in link.collision_parts else _SHOWN
+        _add_parts(spec, body, [part.moved(T_body_link)], friction, group=group, **_ROBOT)
+    for visual in link.visual_meshes if parts[0] in link.collision_parts else ():
+        shape = _mesh(spec, pose.apply(T_body_link, np.array(visual.vertices)), visual.faces)
+        body.add_geom(**shape, rgba=visual.visual.main_color / 255, contype=0, conaffinity=0)
+
+
+def _add_object(spec: Any, name: str, model: ObjectModel, T_base_object: np.ndarray) -> None:
+    root = spec.worldbody.add_body(name=name, **_placed(T_base_object))
+    if not model.fixed:
+        root.add_freejoint()
+    bodies = {root: model.parts}
+    for key, link in model.links.items():
+        body = root.add_body(name=f"{name}.{key}")
+        body.add_joint(
+            name=body.name,
+            type=mujoco.mjtJoint.mjJNT_SLIDE if link.kind == "slide" else mujoco.mjtJoint.mjJNT_HINGE,
+            pos=link.pivot,
+            axis=np.eye(3)["xyz".index(link.axis)],
+            range=link.limits,
+            damping=link.damping,
+            frictionloss=link.dry_friction,
+            solref_limit=_CONTACT["solref"],
+        )
+        bodies[body] = link.parts
+    for body, parts in bodies.items():
+        _add_parts(spec, body, parts, model.friction, density=model.density, **_OBJECT)
+    for first, second in combinations(bodies, 2):
+        spec.add_exclude(bodyname1=first.name, bodyname2=second.name)
+
+
+def _add_parts(spec: Any, body: Any, parts: Sequence[Part], friction: float, **settings: Any) -> None:
+    for part in parts:
+        if part.as_box:
+            shape = {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": part.as_box[1] / 2, **_placed(part.as_box[0])}
+        else:
+            shape = _mesh(spec, part.vertices, part.triangles, mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX)
+        sliding = friction if part.friction is None else part.friction
+        body.add_geom(**shape, rgba=(*part.colour, 1), friction=(sliding, 0.005, 0.0001), **_CONTACT, **settings)
+
+
+def _mesh(
+    spec: Any, vertices: np.ndarray, faces: np.ndarray, inertia: Any = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+) -> dict[str, Any]:
+    name = f"mesh_{len(spec.meshes)}"
+    spec.add_mesh(name=name, uservert=vertices.ravel().tolist(), userface=faces.ravel().tolist(), inertia=inertia)
+    return {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": name}
+
+
+def _add_cameras(spec: Any, cell: Cell) -> None:
+    for name, body in (("front", spec.worldbody), ("wrist", spec.body(ROBOT_BODIES[panda.HAND_LINK]))):
+        camera = getattr(cell.cameras, name)
+        looking_back = pose.compose(camera.pose, pose.make(rotation=(np.pi, 0, 0)))
+        body.add_camera(name=name, fovy=camera.vertical_fov, **_placed(looking_back))
+    spec.stat.extent, spec.visual.map.znear, spec.visual.map.zfar = 1.0, NEAR, FAR
+    spec.visual.quality.offsamples = spec.visual.quality.shadowsize = 0
+    light = spec.visual.headlight
+    light.ambient, light.diffuse, light.specular = (0.6,) * 3, (0.4,) * 3, (0.0,) * 3
+
+
+def _placed(T: np.ndarray) -> dict[str, np.ndarray]:
+    """MuJoCo's quaternions are wxyz."""
+    return {"pos": T[:3], "quat": np.roll(T[3:], 1)}

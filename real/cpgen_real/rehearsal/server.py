@@ -1,0 +1,164 @@
+"""franky-sim's servers, on loopback only, stepped in turn with the client so that a busy machine changes nothing.
+
+Physics advances only in `step`. In between, a thread answers requests and repeats the state, or libfranka would give up
+after a second.
+"""
+
+import select
+import socket
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from franky_sim import FrankaRobotServer, FrankaServer, LocalHostnames
+from franky_sim.franka_gripper_server import FrankaGripperServer
+from franky_sim.franka_robot_protocol import AutomaticErrorRecoveryCommand, MoveStatus, RobotCommand, RobotMode
+from franky_sim.franka_server import BaseCommand, NonBlockingReceiver
+
+from cpgen_isaac.task.scene import Scene
+from cpgen_real.rehearsal.world import World
+
+STEP = 0.001
+
+_SLOW_STEPS = 10  # Between the gripper's reports, and between estimates of the force.
+_PATIENCE = 5.0  # s of wall time for the client's answer to a state.
+_CARTESIAN_REFLEX = tuple(index == 7 for index in range(41))
+
+
+class _Loopback(FrankaServer):
+    """franky-sim binds its UDP socket to every interface, and keeps the socket private."""
+
+    udp: socket.socket
+
+    def _setup_udp_connection(self, network_udp_port: int) -> None:
+        self.udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self.udp.bind((self.hostname, 0))
+        self.udp.setblocking(False)
+        self._FrankaServer__udp_socket = self.udp
+        self._FrankaServer__udp_receiver = NonBlockingReceiver(self.udp)
+        self._FrankaServer__client_udp_port = network_udp_port
+
+    def _post_process_commands(self) -> None:
+        """franky-sim acts here, which must wait until time passes."""
+
+
+class _HandServer(_Loopback, FrankaGripperServer):
+    """It starts each command after the cell's gripper delay."""
+
+    def __init__(self, world: World, hostname: str) -> None:
+        super().__init__(world.robot, hostname)
+        self._delay = round(world.cell.gripper.delay / STEP)
+        self._waiting: list[tuple[int, Callable[[], None]]] = []
+        self._steps = 0
+
+    def start_move(self, *arguments: Any, **named: Any) -> None:
+        self._waiting.append((self._steps + self._delay, partial(super().start_move, *arguments, **named)))
+
+    def start_grasp(self, *arguments: Any, **named: Any) -> None:
+        self._waiting.append((self._steps + self._delay, partial(super().start_grasp, *arguments, **named)))
+
+    def act(self) -> None:
+        if self._waiting and self._waiting[0][0] <= self._steps:
+            self._waiting.pop(0)[1]()
+        self._steps += 1
+        FrankaGripperServer._post_process_commands(self)
+
+
+class _Recovery(AutomaticErrorRecoveryCommand):
+    def handle(self, server: Any) -> None:
+        server.in_reflex = False
+        super().handle(server)
+
+
+class Server(_Loopback, FrankaRobotServer):
+    """It takes the first loopback address that is free, as the ports are fixed. Unlike franky-sim's, it has a reflex."""
+
+    def __init__(self, world: World) -> None:
+        self.world, self.steps, self.in_reflex = world, 0, False
+        self.delivered = 1.0  # What it reports of the link.
+        self._answered: int | None = None  # The state that the client's controller last answered.
+        self._lock, self._closing = threading.RLock(), threading.Event()
+        super().__init__(world.robot, LocalHostnames())
+        self._FrankaServer__command_class_map[RobotCommand.kAutomaticErrorRecovery] = _Recovery
+        self.init()
+        self.step()
+        self._thread = threading.Thread(target=self._keep_alive, daemon=True)
+        self._thread.start()
+
+    def step(self) -> None:
+        """One millisecond of physics, and the client's answer to it."""
+        with self._lock:
+            self.process_commands()
+            self.hand.process_commands()
+            FrankaRobotServer._post_process_commands(self)
+            self.hand.act()
+            self.world.step()
+            self.steps += 1
+            if self.steps % _SLOW_STEPS == 0:
+                self.hand.send_state()
+                self.world.feel()
+                if self.current_motion_id and np.abs(self.world.force).max() > self.world.cell.robot.stop_force:
+                    self.reflex()
+            self.send_state()
+            self._await_answer()
+
+    def load(self, scene: Scene | None, joints: np.ndarray) -> None:
+        with self._lock:
+            self.world.load(scene, joints)
+            self._reset_state()
+            self.step()
+
+    def reflex(self) -> None:
+        """Abort the motion as a Franka does on a collision."""
+        with self._lock:
+            motion, self.in_reflex = self.current_motion_id, True
+            self.stop_motion(send_preemption_signal=False)
+            self.reset_current_motion_id()
+            BaseCommand.send_response(self._tcp_socket, RobotCommand.kMove, motion, MoveStatus.kReflexAborted)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        for server in (self.hand, self):
+            server.reset_state()
+            server.cleanup()
+
+    @property
+    def robot_state(self) -> Any:
+        force, errors = (*self.world.force.tolist(), 0, 0, 0), _CARTESIAN_REFLEX
+        reflex = {"robot_mode": RobotMode.kReflex, "errors": errors, "reflex_reason": errors} if self.in_reflex else {}
+        return super().robot_state.replace(O_F_ext_hat_K=force, control_command_success_rate=self.delivered, **reflex)
+
+    def start_motion(self, *arguments: Any) -> None:
+        self._answered = None
+        super().start_motion(*arguments)
+
+    def _bind_children(self, hostname: str) -> None:
+        self.hand = _HandServer(self.world, hostname)
+        self.hand.init()
+
+    def _handle_udp_command(self, command_data: bytes) -> None:
+        self._answered = int.from_bytes(command_data[:8], "little")
+        super()._handle_udp_command(command_data)
+
+    @property
+    def _controlled(self) -> bool:
+        return bool(self.current_motion_id) and self._answered is not None
+
+    def _await_answer(self) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while self._controlled and self._answered != self._FrankaServer__message_id - 1 and time.monotonic() < deadline:
+            select.select([self.udp, self._tcp_socket], [], [], 0.1)
+            self.process_commands()
+
+    def _keep_alive(self) -> None:
+        while not self._closing.wait(0.05 if self._controlled else 0.004):
+            with self._lock:
+                self.process_commands()
+                self.hand.process_commands()
+                self._FrankaServer__message_id -= self._controlled  # A controller takes no turn on a repeated state.
+                self.send_state()
+                self.hand.send_state()

@@ -1,0 +1,100 @@
+"""A whole simulated cell, and an operator who sets its table from a task's scenes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+
+import numpy as np
+
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.task.scene import Scene
+from cpgen_isaac.task.state import all_hold
+from cpgen_isaac.task.task import Task
+from cpgen_real.camera.frame import Lens
+from cpgen_real.camera.observer import NAMES
+from cpgen_real.camera.software import SoftwareCamera
+from cpgen_real.rehearsal.clock import SimulatedClock
+from cpgen_real.rehearsal.renderer import Renderer
+from cpgen_real.rehearsal.server import Server
+from cpgen_real.rehearsal.world import World
+from cpgen_real.rig import Rig, open_rig
+
+LATENCY = 0.1  # s
+
+_LASTING = 10  # Control periods for which success must hold, as in generation.
+
+
+class Stage:
+    """`cell` is the given one with the address of this stage's own server, so a rehearsal cannot reach a robot."""
+
+    def __init__(self, stack: ExitStack, cell: Cell, latency: float, filming: bool, size: tuple[int, int] | None):
+        self.world = World(cell)
+        self.server = stack.enter_context(closing(Server(self.world)))
+        self.clock = SimulatedClock(self.server, latency)
+        robot = cell.robot.model_copy(update={"address": self.server.hostname})
+        self.cell = cell.model_copy(update={"robot": robot, "realsense": cell.simulated.realsense})
+        self.cameras: dict[str, SoftwareCamera] = {}
+        if filming:
+            self._add_cameras(stack, size)
+
+    def rig(self, moving: bool = True) -> AbstractContextManager[Rig]:
+        return open_rig(self.cell, self.clock, self.cameras, moving, realtime=False)
+
+    def set(self, scene: Scene | None, joints: np.ndarray) -> None:
+        """Put `scene` on the table and the arm at `joints` (7,), and let the cameras and the gripper report it."""
+        self.server.load(scene, joints)
+        self.clock.sleep(CONTROL_DT)
+
+    def _add_cameras(self, stack: ExitStack, size: tuple[int, int] | None) -> None:
+        for name in NAMES:
+            view = getattr(self.cell.cameras, name)
+            height, width = size or (view.height, view.width)
+            lens = Lens.of_camera(view.model_copy(update={"height": height, "width": width}))
+            camera = SoftwareCamera(lens, name == "front", name=f"the {name} camera", fps=round(1 / CONTROL_DT))
+            self.cameras[name] = stack.enter_context(camera)
+        largest = np.max([(camera.lens.height, camera.lens.width) for camera in self.cameras.values()], 0)
+        self._renderer = stack.enter_context(closing(Renderer(*largest.tolist())))
+        self._film()
+        stack.enter_context(self.clock.every(CONTROL_DT, self._film))
+
+    def _film(self) -> None:
+        """Beyond the table hangs a backdrop of its colour, as the fast wrist mask needs."""
+        for name, camera in self.cameras.items():
+            colour, depth = self._renderer.draw(self.world.data, name, camera.lens.height, camera.lens.width)
+            colour[depth == 0] = 255 * np.array(self.cell.table.colour)
+            camera.push(colour, depth if camera.has_depth else None, self.clock.now())
+
+
+@contextmanager
+def open_stage(
+    cell: Cell, latency: float = LATENCY, filming: bool = True, size: tuple[int, int] | None = None
+) -> Iterator[Stage]:
+    """`latency` is the time that inference takes. `size` is the height and width of both cameras' frames."""
+    with ExitStack() as stack:
+        yield Stage(stack, cell, latency, filming, size)
+
+
+class Stagehand:
+    """The `Operator` of a rehearsal. It scores by the task's own test."""
+
+    def __init__(self, stage: Stage, task: Task, scenes: Sequence[Scene], tell: Callable[[str], None]) -> None:
+        self._stage, self._task, self._scenes, self._tell = stage, task, scenes, tell
+        self._streak = 0
+
+    def tell(self, text: str) -> None:
+        self._tell(text)
+
+    def allow_start(self, number: int) -> np.ndarray:
+        scene = self._scenes[number - 1]
+        self._stage.set(scene, scene.arm)
+        return scene.arm
+
+    def allow_trial(self, number: int) -> None:
+        self._streak = 0
+
+    def finished(self) -> bool:
+        self._streak = self._streak + 1 if all_hold(self._task.success(self._stage.world.measure())) else 0
+        return self.score()
+
+    def score(self) -> bool:
+        return self._streak >= _LASTING

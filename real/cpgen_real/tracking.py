@@ -1,0 +1,86 @@
+"""How the arm and the gripper follow their commands, in the terms that a cell gives to the simulation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_real.clock import paced
+from cpgen_real.gripper import FULL_WIDTH
+from cpgen_real.rig import Rig, set_width
+from cpgen_real.servo import TICK
+
+MOST_DELAY = 1.0  # s
+
+_LAGS = np.arange(0, 0.5001, 0.005)
+_REST = 12  # Periods for which the last pose is held.
+_STILL = 0.0005  # m in a period.
+
+
+@dataclass(frozen=True)
+class Tracking:
+    lag: float  # s
+    offset: float  # m
+    worst: float  # m, the largest error that the lag does not explain.
+
+
+def play(rig: Rig, actions: np.ndarray) -> Tracking:
+    """Play `actions` (N, 8) from where the arm is. Raises `Stop` after a safety stop."""
+    actions = np.concatenate([actions, actions[[-1] * _REST]])
+    servo, sent, reached = rig.servo(), [], []
+
+    def drive() -> None:
+        for _, action in zip(rig.steps(len(actions)), actions, strict=True):
+            reached.append(rig.arm.read().T_base_tool[:3])
+            sent.append(servo.command(action)[:3])
+
+    if stop := servo.run(drive):
+        raise stop
+    return fit_tracking(np.array(sent[:-1]), np.array(reached[1:]))
+
+
+def fit_tracking(sent: np.ndarray, reached: np.ndarray) -> Tracking:
+    """From the positions (N, 3) that were commanded, and those reached a period after each.
+
+    The simulation moves 1 - exp(-period / lag) of the way to its command in each period. The offset is what is left
+    once it has come to rest.
+    """
+    rates = -np.expm1(-CONTROL_DT / np.maximum(_LAGS, 1e-9))[:, None]
+    model = np.empty((len(sent), len(_LAGS), 3))
+    position = sent[0]
+    for step, goal in enumerate(sent):
+        position = model[step] = position + rates * (goal - position)
+    errors = reached[:, None] - model
+    best = int(errors.var(0).sum(-1).argmin())
+    misses = np.linalg.norm(errors[:, best], axis=-1)
+    resting = np.linalg.norm(np.diff(model[:, best], axis=0, prepend=sent[:1]), axis=-1) < _STILL
+    resting[-1] = True
+    return Tracking(float(_LAGS[best]), float(misses[resting].mean()), float(misses.max()))
+
+
+def time_gripper(rig: Rig, cycles: int = 2) -> tuple[float, float]:
+    """The delay (s) from a command until the fingers move, and each finger's speed (m/s), over empty strokes."""
+    set_width(rig, FULL_WIDTH)
+    delay, speed = np.mean([_stroke(rig, goal) for goal in (0.0, FULL_WIDTH) * cycles], 0)
+    if delay > MOST_DELAY + CONTROL_DT:
+        raise UserError(f"the gripper takes {delay:.2f} s to start, and {MOST_DELAY:g} s is the most. Re-initialise it")
+    return max(float(delay), 0.0), float(speed)
+
+
+def _stroke(rig: Rig, goal: float) -> tuple[float, float]:
+    """A line through the middle of the stroke gives both figures, however seldom the hand reports its width."""
+    gripper, begun, first = rig.gripper, rig.clock.now(), rig.gripper.width
+    travelled: dict[float, float] = {}  # When each distance was first seen.
+    gripper.go(goal)
+    for now in paced(rig.clock, TICK):
+        travelled.setdefault(abs(gripper.width - first), now - begun)
+        if gripper.idle or gripper.fault or now > begun + 10:
+            break
+    set_width(rig, goal)
+    stroke = abs(min(goal, gripper.max_width) - first)
+    middle = {distance: time for distance, time in travelled.items() if 0.05 * stroke < distance < 0.7 * stroke}
+    if len(middle) < 2:
+        raise UserError("the gripper's stroke could not be timed. Is something between its fingers?")
+    slowness, delay = np.polyfit(list(middle), list(middle.values()), 1)
+    return delay, 0.5 / slowness

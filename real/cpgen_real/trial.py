@@ -1,0 +1,72 @@
+"""One trial: the 20 Hz loop, with inference beside it."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_real.chunks import Chunks
+from cpgen_real.log import TrialLog
+from cpgen_real.pilot import Pilot, Prediction, Sample
+from cpgen_real.rig import Rig
+from cpgen_real.safety import Cause, Stop
+
+OLDEST_FRAME = 0.15  # s
+
+
+class Trial:
+    """`log` is whole at every moment, so whatever ends `run` leaves something to save."""
+
+    def __init__(self, rig: Rig, pilot: Pilot) -> None:
+        self._rig, self._pilot, self.servo = rig, pilot, rig.servo()
+        self._chunks = Chunks(pilot.card.executed)
+        self._samples: deque[Sample] = deque(maxlen=pilot.card.history)
+        self._job: Future[Prediction] | None = None
+        self._asked = 0.0
+        self.log = TrialLog()
+
+    def run(self, max_steps: int, finished: Callable[[], bool]) -> Stop | None:
+        """Act until `finished` says so, for at most `max_steps`. Returns the safety stop, if there was one."""
+
+        def drive() -> None:
+            for now in self._rig.steps(max_steps):
+                self.servo.check()
+                if finished():
+                    return
+                self.step(now)
+
+        try:
+            self.log.stop = self.servo.run(drive)
+        except Exception as error:
+            self.log.stop = Stop(Cause.ERROR, repr(error))
+            raise
+        return self.log.stop
+
+    def step(self, now: float) -> None:
+        sample = self._sense()
+        self._samples.extend([sample] * (1 if self._samples else self._pilot.card.history))
+        self._think(now)
+        if self._chunks:
+            action = self._chunks.action(now)
+            self.log.add_step(now, self.servo.readings[-1], sample.frames, action)
+            self.log.add_command(self.servo.command(action))
+        elif now - self._asked > self._pilot.card.horizon * CONTROL_DT:
+            raise Stop(Cause.LATE_ACTION, f"the policy gave nothing in {now - self._asked:.2f} s")
+        else:
+            self.servo.hold()
+
+    def _sense(self) -> Sample:
+        frames = {name: camera.latest() for name, camera in self._rig.cameras.items()}
+        for name, frame in frames.items():
+            if (age := self._rig.clock.now() - frame.time) > OLDEST_FRAME:
+                raise Stop(Cause.STALE_FRAME, f"the {name} camera's newest frame is {1000 * age:.0f} ms old")
+        return Sample(frames, self.servo.reading_at(frames["wrist"].time))
+
+    def _think(self, now: float) -> None:
+        if self._job and self._job.done():
+            prediction, self._job = self._job.result(), None
+            self.log.add_prediction(now, prediction)
+            self._chunks.add(prediction.actions, min(prediction.time, self._asked), now)
+        if not self._job and self._chunks.wanted(now):
+            self._job, self._asked = self._rig.clock.beside(partial(self._pilot, list(self._samples))), now
