@@ -71,12 +71,16 @@ class Arm:
         return f"the robot's tool frame is {gap}"
 
 
+def address_of(cell: Cell) -> str:
+    if cell.robot.address is None:
+        raise UserError("the cell has no robot address. Add `robot: {address: ...}` to the file given to --cell")
+    return cell.robot.address
+
+
 @contextmanager
 def connecting(cell: Cell) -> Iterator[str]:
     """The robot's address, within a block whose failures become a `UserError` with the remedy."""
-    address = cell.robot.address
-    if address is None:
-        raise UserError("the cell has no robot address. Add `robot: {address: ...}` to the file given to --cell")
+    address = address_of(cell)
     try:
         yield address
     except franky.IncompatibleVersionException as error:

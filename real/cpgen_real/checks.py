@@ -11,15 +11,16 @@ import numpy as np
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.policy import view
+from cpgen_isaac.policy.card import Card
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.panda import CONTROL_DT
 from cpgen_real.arm import Arm, tool_pose
 from cpgen_real.calibration.render import render_cell
 from cpgen_real.camera.device import Stream
 from cpgen_real.camera.frame import Lens
-from cpgen_real.camera.observer import Observer
 from cpgen_real.clock import Clock, paced
-from cpgen_real.pilot import Pilot
+from cpgen_real.compatibility import require_fit
+from cpgen_real.pilot import Eyes, Pilot, sample_at_rest
 from cpgen_real.rig import Rig
 from cpgen_real.trial import OLDEST_FRAME
 
@@ -47,7 +48,7 @@ def realtime_kernel() -> str:
 def usb(camera: Stream) -> str:
     if camera.usb and not camera.usb.startswith("3"):
         raise UserError(f"it is on USB {camera.usb}. Use a USB 3 port and cable, and no hub")
-    return f"USB {camera.usb}" if camera.usb else "not on USB"
+    return f"{camera.model} {camera.serial}, {f'on USB {camera.usb}' if camera.usb else 'not on USB'}"
 
 
 def frame_rate(camera: Stream, clock: Clock) -> str:
@@ -81,9 +82,14 @@ def calibration_age(cell: Cell, name: str, camera: Stream) -> str:
     return f"{days} days old"
 
 
-def depth_match(rig: Rig) -> str:
+def checkpoint(card: Card, cell: Cell) -> str:
+    require_fit(card, cell)
+    return f"trained on {card.task}, in this cell"
+
+
+def depth_match(rig: Rig, eyes: Eyes) -> str:
     """Inside the workspace, which is all that a policy sees."""
-    live, (drawn, _) = _live(rig)["front_depth"][..., 0] / 1000, _drawn(rig, "front")
+    live, (drawn, _) = eyes.observe(rig.frames())["front_depth"][..., 0] / 1000, _drawn(rig, "front")
     seen = _in_workspace(rig.cell, drawn)
     if not (live[seen] > 0).any():
         raise UserError(f"the front camera has no depth in the workspace. Point it at the table. {_CALIBRATE}")
@@ -96,8 +102,8 @@ def depth_match(rig: Rig) -> str:
     return found
 
 
-def mask_match(rig: Rig, name: str) -> str:
-    live, (depth, drawn) = _live(rig)[f"{name}_mask"][..., 0] > 0, _drawn(rig, name)
+def mask_match(rig: Rig, eyes: Eyes, name: str) -> str:
+    live, (depth, drawn) = eyes.observe(rig.frames())[f"{name}_mask"][..., 0] > 0, _drawn(rig, name)
     drawn = drawn & _in_workspace(rig.cell, depth) if name == "front" else drawn
     slack = 0.01 * live.size  # Or a few stray pixels would fail a view that shows little of the robot.
     overlap = ((live & drawn).sum() + slack) / ((live | drawn).sum() + slack)
@@ -108,23 +114,19 @@ def mask_match(rig: Rig, name: str) -> str:
     return found
 
 
-def pipeline_time(pilot: Pilot) -> str:
+def pipeline_time(rig: Rig, pilot: Pilot) -> str:
     """From frames to actions. Two chunks are under way at once, so each may take half of a chunk's length."""
     seconds = []
     for _ in range(11):
+        rig.clock.sleep(CONTROL_DT)
         start = time.perf_counter()
-        pilot(pilot.at_rest())
+        pilot([sample_at_rest(rig)])
         seconds.append(time.perf_counter() - start)
     allowed, slowest = (pilot.card.horizon - 1) * CONTROL_DT / 2 - CONTROL_DT, max(seconds[1:])
     found = f"{1000 * np.median(seconds[1:]):.0f} ms from frames to actions, and {1000 * slowest:.0f} ms at worst"
     if slowest > allowed:
         raise UserError(f"{found}, of {1000 * allowed:.0f} allowed. Use --device cuda or fewer --sampling_steps")
     return found
-
-
-def _live(rig: Rig) -> dict[str, np.ndarray]:
-    observer = Observer(rig.cell, "depth_seg", {name: camera.lens for name, camera in rig.cameras.items()})
-    return observer({name: camera.latest() for name, camera in rig.cameras.items()})
 
 
 def _drawn(rig: Rig, name: str) -> tuple[np.ndarray, np.ndarray]:

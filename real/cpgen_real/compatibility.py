@@ -1,4 +1,4 @@
-"""Whether a policy that was trained in one cell may run in another."""
+"""Whether a policy or a demo that was made in one cell may run in another."""
 
 from collections.abc import Iterator
 from operator import attrgetter
@@ -7,6 +7,7 @@ import numpy as np
 
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.policy.card import Card
 from cpgen_isaac.robot.cell import Cell
 
 # A new calibration of the same set-up differs by about this much.
@@ -21,26 +22,35 @@ _NUMBERS = {
     "tracking_offset": 0.005,
 }
 _SHAPES = ("gripper.fingers", "hand_attachments", "obstacles")
+_ROOM = ("table", "gripper.tool_offset", *_SHAPES)  # What a demo was planned to stay clear of.
 
 
-def require_same_cell(trained: Cell, cell: Cell) -> None:
-    """The workspace, the limits and the devices may differ, as the policy never saw them."""
-    if found := list(_differences(trained, cell)):
+def require_fit(card: Card, cell: Cell) -> None:
+    """The workspace, the limits and the devices may differ from the checkpoint's, and nothing else."""
+    if card.obs == "state":
+        raise UserError("this policy reads objects' poses, which no camera gives. Train on depth_seg or rgb data")
+    if found := dict(_differences(card.cell, cell)):
         raise UserError(
-            f"the checkpoint was made for another cell: {'; '.join(found)}. "
+            f"the checkpoint was made for another cell: {'; '.join(found.values())}. "
             "Run `cpgen generate --cell` with this cell, and train on that"
         )
 
 
-def _differences(trained: Cell, cell: Cell) -> Iterator[str]:
+def require_same_room(generated: Cell, cell: Cell) -> None:
+    """Raise unless a demo of the first cell is free of collisions in the second."""
+    if found := [text for key, text in _differences(generated, cell) if key in _ROOM]:
+        raise UserError(f"the demo was made for another cell: {'; '.join(found)}. Run `cpgen generate --cell` first")
+
+
+def _differences(trained: Cell, cell: Cell) -> Iterator[tuple[str, str]]:
     for key, (most_distance, most_angle) in _POSES.items():
         distance, angle = pose.distance(attrgetter(key)(trained).pose, attrgetter(key)(cell).pose)
         if distance > most_distance or np.degrees(angle) > most_angle:
-            yield f"{key} is {1000 * distance:.0f} mm and {np.degrees(angle):.1f}° from where it was"
+            yield key, f"{key} is {1000 * distance:.0f} mm and {np.degrees(angle):.1f}° from where it was"
     for key, tolerance in _NUMBERS.items():
         was, now = attrgetter(key)(trained), attrgetter(key)(cell)
         if np.abs(np.subtract(was, now)).max() > tolerance + 1e-9:
-            yield f"{key} is {now} and was {was}"
+            yield key, f"{key} is {now} and was {was}"
     for key in _SHAPES:
         if attrgetter(key)(trained) != attrgetter(key)(cell):
-            yield f"{key} differ"
+            yield key, f"{key} differ"

@@ -1,7 +1,6 @@
 """Numbered trials of a policy, their logs and their score."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,12 +11,14 @@ from cpgen_isaac.dataset.summary import wilson_interval
 from cpgen_isaac.errors import UserError
 from cpgen_real.log import FORMAT
 from cpgen_real.operators import Operator, Quit
-from cpgen_real.pilot import Pilot
+from cpgen_real.pilot import Pilot, sample_at_rest
 from cpgen_real.rig import Rig, go_to_start, measure_link
 from cpgen_real.safety import Cause, Stop
 from cpgen_real.trial import Trial
 
 RESULTS = "results.json"
+
+_FINAL = Cause.INTERRUPTED, Cause.LOST_LINK, Cause.GRIPPER, Cause.ERROR  # After these, no other trial is offered.
 
 
 class Results:
@@ -57,32 +58,23 @@ def evaluate(
     num_trials: int,
     max_steps: int,
     link_test: bool = False,
-    prepare: Callable[[], None] = lambda: None,
 ) -> None:
-    """Run trials until there are enough or the operator quits. `prepare` is called once the objects are in place."""
-    pilot(pilot.at_rest())  # The first call is slow, and may fail.
+    """Run trials until there are enough or the operator quits."""
+    pilot([sample_at_rest(rig)])  # The first call is slow, and may fail.
     results.folder.mkdir(parents=True, exist_ok=True)
     with suppress(Quit):
         while (number := len(results.trials) + 1) <= num_trials:
             posture = operator.allow_start(number)
             if link_test and rig.moving:
-                operator.tell(measure_link(rig, partial(pilot, pilot.at_rest())))
+                operator.tell(measure_link(rig, partial(pilot, [sample_at_rest(rig)])))
                 link_test = False
             if stop := go_to_start(rig, posture):
                 operator.tell(f"Stopped on the way to the start: {stop}")
             else:
-                operator.allow_trial(number)
-                prepare()
+                operator.allow_trial(number, pilot.eyes.prompt)
                 stop = _run_trial(rig, pilot, operator, results, max_steps)
-            raise_if_final(stop)
-
-
-def raise_if_final(stop: Stop | None) -> None:
-    """After these stops there is nobody, or nothing, to go on with."""
-    if stop and stop.cause == Cause.INTERRUPTED:
-        raise KeyboardInterrupt
-    if stop and stop.cause in (Cause.LOST_LINK, Cause.GRIPPER, Cause.ERROR):
-        raise UserError(f"{stop}. The arm has been stopped. Run `cpgen real check` before going on")
+            if stop and stop.cause in _FINAL:
+                raise stop.as_error()
 
 
 def _run_trial(rig: Rig, pilot: Pilot, operator: Operator, results: Results, max_steps: int) -> Stop | None:

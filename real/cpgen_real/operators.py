@@ -3,6 +3,7 @@
 import select
 import sys
 import termios
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -21,8 +22,8 @@ class Operator(Protocol):
     def allow_start(self, number: int) -> np.ndarray:
         """Wait until the arm may go to the start of trial `number`, and return that posture (7,)."""
 
-    def allow_trial(self, number: int) -> None:
-        """Wait until the objects are in place."""
+    def allow_trial(self, number: int, look: Callable[[], None]) -> None:
+        """Have the objects placed, call `look`, and wait until the trial may start."""
 
     def finished(self) -> bool:
         """Whether to end the trial. It is asked once a control period, and never waits."""
@@ -48,8 +49,10 @@ class Terminal:
         self.confirm(f"Trial {number}: the gripper will open and the arm go to its start. Is the way clear?")
         return self._home
 
-    def allow_trial(self, number: int) -> None:
-        self.confirm(f"Place the objects, stand clear and hold the user stop. Enter ends the trial. Start {number}?")
+    def allow_trial(self, number: int, look: Callable[[], None]) -> None:
+        self._ask("Place the objects. [Enter, or q to quit]", "")
+        look()
+        self.confirm(f"Stand clear and hold the user stop. Enter ends the trial, and Ctrl-C the run. Start {number}?")
 
     def finished(self) -> bool:
         return bool(select.select([sys.stdin], [], [], 0)[0])

@@ -16,6 +16,7 @@ from cpgen_isaac.robot.panda import CONTROL_DT
 from cpgen_isaac.task.draw import FINGER_AT_START
 from cpgen_real.arm import Arm, tool_pose
 from cpgen_real.camera.device import Stream
+from cpgen_real.camera.frame import Frame
 from cpgen_real.clock import Clock, paced, wait_for
 from cpgen_real.gripper import FULL_WIDTH, Gripper
 from cpgen_real.safety import Cause, Limiter, Stop
@@ -42,6 +43,10 @@ class Rig:
 
     def servo(self) -> Servo:
         return Servo(self.arm, self.gripper, self.clock, self.moving)
+
+    def frames(self) -> dict[str, Frame]:
+        """The newest of each camera."""
+        return {name: camera.latest() for name, camera in self.cameras.items()}
 
     def steps(self, count: int) -> Iterator[float]:
         """The times of `count` control periods, each given as it starts."""
@@ -102,7 +107,7 @@ def measure_link(rig: Rig, load: Callable[[], object] = lambda: None) -> str:
     rig.arm.recover()
     stop = servo.run(hold)
     if stop and stop.cause == Cause.INTERRUPTED:
-        raise KeyboardInterrupt
+        raise stop.as_error()
     share = 0.0 if stop else float(np.mean(shares[4:]))  # The robot averages over the last 0.1 s.
     if share < _GOOD_LINK:
         problem = stop or f"{share:.1%} of commands reached the robot in time, and {_GOOD_LINK:.0%} is the least"

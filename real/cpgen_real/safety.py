@@ -4,6 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.panda import CONTROL_DT
@@ -32,7 +33,11 @@ class Stop(Exception):
 
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(f"{cause}: {detail}")
-        self.cause, self.detail = cause, detail
+        self.cause = cause
+
+    def as_error(self) -> BaseException:
+        """What ends a command after this stop."""
+        return KeyboardInterrupt() if self.cause == Cause.INTERRUPTED else UserError(f"the arm was stopped. {self}")
 
 
 class Limiter:

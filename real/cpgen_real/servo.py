@@ -75,12 +75,12 @@ class Servo:
                 self._clock.sleep(_BRAKING)
         return self.stop
 
-    def command(self, action: np.ndarray, grip: bool = True) -> np.ndarray:
+    def command(self, action: np.ndarray) -> np.ndarray:
         """Head for `action` (8,) over the next period, and return the pose (7,) that the limits left of it."""
         self.check()
         start, end = self._limiter.sent, self._limiter(action)
         self._ramp = _Ramp(self._clock.now(), start, end, _twist(start, end))
-        if grip and self._moving:
+        if self._moving:
             self._gripper.go(self._goals(float(action[7])))
         return end
 

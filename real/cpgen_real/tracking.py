@@ -1,6 +1,7 @@
 """How the arm and the gripper follow their commands, in the terms that a cell gives to the simulation."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,40 +9,56 @@ from cpgen_isaac.errors import UserError
 from cpgen_isaac.robot.panda import CONTROL_DT
 from cpgen_real.clock import paced
 from cpgen_real.gripper import FULL_WIDTH
-from cpgen_real.rig import Rig, set_width
+from cpgen_real.rig import Rig, go_to_start, set_width
+from cpgen_real.safety import Stop
 from cpgen_real.servo import TICK
 
-MOST_DELAY = 1.0  # s
-
+_MOST_DELAY = 1.0  # s
 _LAGS = np.arange(0, 0.5001, 0.005)
 _REST = 12  # Periods for which the last pose is held.
 _STILL = 0.0005  # m in a period.
 
 
 @dataclass(frozen=True)
-class Tracking:
+class Response:
     lag: float  # s
     offset: float  # m
     worst: float  # m, the largest error that the lag does not explain.
+    delay: float  # s, from a command until the fingers move.
+    speed: float  # m/s, of each finger.
+
+    @property
+    def cell_keys(self) -> dict[str, Any]:
+        gripper = {"delay": round(self.delay, 2), "speed": round(self.speed, 3)}
+        return {"tracking_lag": round(self.lag, 3), "tracking_offset": round(self.offset, 4), "gripper": gripper}
 
 
-def play(rig: Rig, actions: np.ndarray) -> Tracking:
-    """Play `actions` (N, 8) from where the arm is. Raises `Stop` after a safety stop."""
-    actions = np.concatenate([actions, actions[[-1] * _REST]])
+def measure_response(rig: Rig, start: np.ndarray, actions: np.ndarray) -> Response:
+    """Go to the posture `start` (7,), play `actions` (N, 8), then shut and open the empty gripper."""
+    try:
+        if stop := go_to_start(rig, start):
+            raise stop
+        return Response(*fit_tracking(*_play(rig, actions)), *_time_gripper(rig))
+    except Stop as stop:
+        raise stop.as_error() from stop
+
+
+def _play(rig: Rig, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    actions = np.concatenate([actions, actions[[-1] * _REST]]).astype(float)
     servo, sent, reached = rig.servo(), [], []
 
     def drive() -> None:
         for _, action in zip(rig.steps(len(actions)), actions, strict=True):
-            reached.append(rig.arm.read().T_base_tool[:3])
             sent.append(servo.command(action)[:3])
+            reached.append(rig.arm.read().T_base_tool[:3])
 
     if stop := servo.run(drive):
         raise stop
-    return fit_tracking(np.array(sent[:-1]), np.array(reached[1:]))
+    return np.array(sent[:-1]), np.array(reached[1:])
 
 
-def fit_tracking(sent: np.ndarray, reached: np.ndarray) -> Tracking:
-    """From the positions (N, 3) that were commanded, and those reached a period after each.
+def fit_tracking(sent: np.ndarray, reached: np.ndarray) -> tuple[float, float, float]:
+    """The lag, the offset and the worst error, from commanded positions (N, 3) and those reached a period later.
 
     The simulation moves 1 - exp(-period / lag) of the way to its command in each period. The offset is what is left
     once it has come to rest.
@@ -56,15 +73,14 @@ def fit_tracking(sent: np.ndarray, reached: np.ndarray) -> Tracking:
     misses = np.linalg.norm(errors[:, best], axis=-1)
     resting = np.linalg.norm(np.diff(model[:, best], axis=0, prepend=sent[:1]), axis=-1) < _STILL
     resting[-1] = True
-    return Tracking(float(_LAGS[best]), float(misses[resting].mean()), float(misses.max()))
+    return float(_LAGS[best]), float(misses[resting].mean()), float(misses.max())
 
 
-def time_gripper(rig: Rig, cycles: int = 2) -> tuple[float, float]:
-    """The delay (s) from a command until the fingers move, and each finger's speed (m/s), over empty strokes."""
+def _time_gripper(rig: Rig, cycles: int = 2) -> tuple[float, float]:
     set_width(rig, FULL_WIDTH)
     delay, speed = np.mean([_stroke(rig, goal) for goal in (0.0, FULL_WIDTH) * cycles], 0)
-    if delay > MOST_DELAY + CONTROL_DT:
-        raise UserError(f"the gripper takes {delay:.2f} s to start, and {MOST_DELAY:g} s is the most. Re-initialise it")
+    if delay > _MOST_DELAY + CONTROL_DT:
+        raise UserError(f"the gripper takes {delay:.2f} s to start, and {_MOST_DELAY:g} s is the most. Re-initialise it")
     return max(float(delay), 0.0), float(speed)
 
 

@@ -45,7 +45,7 @@ class Trial:
 
     def step(self, now: float) -> None:
         sample = self._sense()
-        self._samples.extend([sample] * (1 if self._samples else self._pilot.card.history))
+        self._samples.append(sample)
         self._think(now)
         if self._chunks:
             action = self._chunks.action(now)
@@ -57,7 +57,7 @@ class Trial:
             self.servo.hold()
 
     def _sense(self) -> Sample:
-        frames = {name: camera.latest() for name, camera in self._rig.cameras.items()}
+        frames = self._rig.frames()
         for name, frame in frames.items():
             if (age := self._rig.clock.now() - frame.time) > OLDEST_FRAME:
                 raise Stop(Cause.STALE_FRAME, f"the {name} camera's newest frame is {1000 * age:.0f} ms old")

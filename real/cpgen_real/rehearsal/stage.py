@@ -89,7 +89,8 @@ class Stagehand:
         self._stage.set(scene, scene.arm)
         return scene.arm
 
-    def allow_trial(self, number: int) -> None:
+    def allow_trial(self, number: int, look: Callable[[], None]) -> None:
+        look()
         self._streak = 0
 
     def finished(self) -> bool:
