@@ -52,6 +52,10 @@ class Arm:
         force, delivered = np.array(state.O_F_ext_hat_K[:3]), state.control_command_success_rate
         return ArmState(state.time.to_sec(), np.array(state.q), T_base_tool, force, delivered, state.robot_mode.name)
 
+    def in_control(self) -> bool:
+        """Whether our controller is running. If the robot has aborted it, this raises franky's exception, once."""
+        return not self.robot.join_motion(0)
+
     def recover(self) -> None:
         """Clear a reflex, if there is one. Only an operator's go-ahead may lead here."""
         with connecting(self.cell):

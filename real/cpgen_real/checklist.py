@@ -28,7 +28,9 @@ class Finding(NamedTuple):
 class Checklist:
     """`stack` closes the devices that it opens."""
 
-    def __init__(self, stack: ExitStack, policy: Policy | None, masks: str, device: str, report: Report = ignore) -> None:
+    def __init__(
+        self, stack: ExitStack, policy: Policy | None, masks: str, device: str, report: Report = ignore
+    ) -> None:
         self._stack, self._policy, self._masks, self._device, self._report = stack, policy, masks, device, report
         self.findings: list[Finding] = []
 

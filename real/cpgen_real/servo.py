@@ -105,7 +105,7 @@ class Servo:
             if self._moving:
                 self._tracker = self._make_tracker()
                 stack.callback(self._let_go)
-                if not wait_for(self._clock, self._in_control, timeout=2.0):
+                if not wait_for(self._clock, self._has_started, timeout=2.0):
                     raise Stop(Cause.LOST_LINK, "the robot did not start its controller")
             state = self._arm.read()
         self._started = self._heard = now = self._clock.now()
@@ -128,8 +128,8 @@ class Servo:
             upper_joint_limits=_UPPER,
         )
 
-    def _in_control(self) -> bool:
-        return self._arm.robot.poll_motion() and self._arm.read().mode == "Move"
+    def _has_started(self) -> bool:
+        return self._arm.in_control() and self._arm.read().mode == "Move"
 
     def _tick(self) -> None:
         try:
@@ -147,7 +147,7 @@ class Servo:
             self._send(self.readings[-1].arm.T_base_tool, np.zeros((2, 3)))
 
     def _watch(self) -> None:
-        if self._tracker and not self._arm.robot.poll_motion():
+        if self._tracker and not self._arm.in_control():
             raise Stop(Cause.REFLEX, "the robot ended the motion")
         now, before, state = self._clock.now(), self.readings[-1].arm, self._arm.read()
         self.readings.append(Reading(now, state, self._gripper.width))
@@ -184,12 +184,11 @@ class Servo:
 
     def _let_go(self) -> None:
         """End the controller, after which the robot holds itself."""
-        robot = self._arm.robot
         try:
             with _named_faults():
-                if robot.poll_motion():
-                    robot.move(franky.TorqueStopMotion(ramp_duration=0.05), asynchronous=True)
-                if not wait_for(self._clock, lambda: not robot.poll_motion(), timeout=2.5):
+                if self._arm.in_control():
+                    self._arm.robot.move(franky.TorqueStopMotion(ramp_duration=0.05), asynchronous=True)
+                if not wait_for(self._clock, lambda: not self._arm.in_control(), timeout=2.5):
                     raise Stop(Cause.LOST_LINK, "the robot did not end its controller")
         except Stop as stop:
             self.halt(stop)

@@ -80,7 +80,9 @@ def _time_gripper(rig: Rig, cycles: int = 2) -> tuple[float, float]:
     set_width(rig, FULL_WIDTH)
     delay, speed = np.mean([_stroke(rig, goal) for goal in (0.0, FULL_WIDTH) * cycles], 0)
     if delay > _MOST_DELAY + CONTROL_DT:
-        raise UserError(f"the gripper takes {delay:.2f} s to start, and {_MOST_DELAY:g} s is the most. Re-initialise it")
+        raise UserError(
+            f"the gripper takes {delay:.2f} s to start, and {_MOST_DELAY:g} s is the most. Re-initialise it"
+        )
     return max(float(delay), 0.0), float(speed)
 
 

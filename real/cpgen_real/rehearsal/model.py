@@ -20,6 +20,7 @@ from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.task.scene import Scene
 
+STEP = 0.001  # s
 PREFIX = "robot0_"
 NEAR, FAR = 0.01, 3.0  # m, the cameras' range.
 
@@ -36,7 +37,7 @@ _SHOWN, _HIDDEN = 0, 3  # MuJoCo draws groups 0 to 2.
 def build_model(cell: Cell, scene: Scene | None = None) -> mujoco.MjModel:
     """Bodies and joints of the scene are named as in `Scene.bodies`, and the cameras `front` and `wrist`."""
     spec = mujoco.MjSpec.from_string(_bare_arm())
-    spec.option.timestep, spec.option.impratio, spec.option.cone = 0.001, 10.0, mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.timestep, spec.option.impratio, spec.option.cone = STEP, 10.0, mujoco.mjtCone.mjCONE_ELLIPTIC
     for link in panda.LINKS.values():
         _add_link(spec, link, cell)
     for model in cell.fixtures.values():

@@ -19,9 +19,8 @@ from franky_sim.franka_robot_protocol import AutomaticErrorRecoveryCommand, Move
 from franky_sim.franka_server import BaseCommand, NonBlockingReceiver
 
 from cpgen_isaac.task.scene import Scene
+from cpgen_real.rehearsal.model import STEP
 from cpgen_real.rehearsal.world import World
-
-STEP = 0.001
 
 _SLOW_STEPS = 10  # Between the gripper's reports, and between estimates of the force.
 _PATIENCE = 5.0  # s of wall time for the client's answer to a state.
@@ -74,7 +73,7 @@ class _Recovery(AutomaticErrorRecoveryCommand):
 
 
 class Server(_Loopback, FrankaRobotServer):
-    """It takes the first loopback address that is free, as the ports are fixed. Unlike franky-sim's, it has a reflex."""
+    """The ports are fixed, so it takes the first free loopback address. Unlike franky-sim's, it has a reflex."""
 
     def __init__(self, world: World) -> None:
         self.world, self.steps, self.in_reflex = world, 0, False

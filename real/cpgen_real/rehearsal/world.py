@@ -15,16 +15,26 @@ from cpgen_isaac.task.draw import FINGER_AT_START
 from cpgen_isaac.task.scene import Scene
 from cpgen_isaac.task.state import State
 from cpgen_real.arm import tool_pose
-from cpgen_real.rehearsal.model import PREFIX, ROBOT_BODIES, build_model
+from cpgen_real.gripper import MAX_SPEED
+from cpgen_real.rehearsal.model import PREFIX, ROBOT_BODIES, STEP, build_model
 
-_FINGER_SPRING = 1000.0  # N/m, in franky-sim.
+_FINGER_SPRING, _FINGER_DAMPER = 5000.0, 50.0  # N/m and N s/m
 _FORCE_FILTER = 0.3  # Of each new sample. A Franka's estimate is filtered too.
 
 
 class _Franka(FrankaMujocoRobot):
+    """franky-sim's fingers overrun their speed and barely hold a thin object. These keep to the speed and the force."""
+
     def set_hand_goal(self, width: float, max_velocity: float, max_force: float) -> None:
-        """As the real hand: the speed is the width's, and a grasp reaches its force on the thinnest object."""
-        super().set_hand_goal(width or -2 * max_force / _FINGER_SPRING, max_velocity / 2, max_force)
+        self._lead = max_force / _FINGER_SPRING
+        self._goal, self._travel = width / 2 or -self._lead, max_velocity / 2 * STEP
+        self._target = self.hand_width / 2
+
+    def _pre_step(self) -> None:
+        finger = self.hand_width / 2
+        self._target += min(max(self._goal - self._target, -self._travel), self._travel)
+        self._target = min(max(self._target, finger - self._lead), finger + self._lead)
+        self.data.qfrc_applied[7:9] = _FINGER_SPRING * (self._target - finger) - _FINGER_DAMPER * self.data.qvel[7:9]
 
 
 class World(BaseSimulator):
@@ -46,7 +56,7 @@ class World(BaseSimulator):
                 self.data.joint(name).qpos = body.link.start
         mujoco.mj_forward(self.model, self.data)
         self.robot._attach_to_scene(self.model, self.data, PREFIX)
-        self.robot.set_hand_goal(2 * FINGER_AT_START, 0.1, self.cell.gripper.force)
+        self.robot.set_hand_goal(2 * FINGER_AT_START, MAX_SPEED, self.cell.gripper.force)
         self.force = np.zeros(3)  # On the arm, from all that it touches.
         self._robot_ids = [self.model.body(name).id for name in ROBOT_BODIES.values()]
         self._state = State([scene], self.cell, "cpu") if scene else None

@@ -50,7 +50,11 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     card = read_card(args.checkpoint)
     task, device = _task(args, card), arguments.choose_device(args.device)
     settings = {name: getattr(args, name) for name in ("rehearse", "dry_run", "no_realtime", "masks", "seed")}
-    settings |= {"checkpoint": str(args.checkpoint), "task": task.variant_name, "cell": task.cell.model_dump(mode="json")}
+    settings |= {
+        "checkpoint": str(args.checkpoint),
+        "task": task.variant_name,
+        "cell": task.cell.model_dump(mode="json"),
+    }
     results = Results(args.output_dir or Path("trials", time.strftime("%Y-%m-%d_%H%M%S")), settings)
     policy = load_policy(args.checkpoint, device, args.sampling_steps)
     with ExitStack() as stack:
