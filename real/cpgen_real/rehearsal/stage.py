@@ -1,5 +1,6 @@
 """A whole simulated cell, and an operator who sets its table from a task's scenes."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
@@ -21,6 +22,7 @@ from cpgen_real.rig import Rig, open_rig
 
 LATENCY = 0.1  # s
 
+_LEAST_HEIGHT = 240  # Pixels, of a frame.
 _LASTING = 10  # Control periods for which success must hold, as in generation.
 
 
@@ -48,9 +50,12 @@ class Stage:
     def _add_cameras(self, stack: ExitStack, size: tuple[int, int] | None) -> None:
         for name in NAMES:
             view = getattr(self.cell.cameras, name)
-            height, width = size or (view.height, view.width)
+            factor = math.ceil(_LEAST_HEIGHT / view.height) | 1  # Odd, so that the view's pixels are among the frame's.
+            height, width = size or (factor * view.height, factor * view.width)
             lens = Lens.of_camera(view.model_copy(update={"height": height, "width": width}))
-            camera = SoftwareCamera(lens, name == "front", name=f"the {name} camera", fps=round(1 / CONTROL_DT))
+            # Between equal lenses, librealsense's alignment rounds ties both ways and leaves lines of holes.
+            depth_lens = lens.model_copy(update={"cx": lens.cx + 0.1, "cy": lens.cy + 0.1})
+            camera = SoftwareCamera(lens, name == "front", fps=round(1 / CONTROL_DT), depth_lens=depth_lens)
             self.cameras[name] = stack.enter_context(camera)
         largest = np.max([(camera.lens.height, camera.lens.width) for camera in self.cameras.values()], 0)
         self._renderer = stack.enter_context(closing(Renderer(*largest.tolist())))
