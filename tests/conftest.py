@@ -46,3 +46,43 @@ def device():
     import torch
 
     return "cuda:0" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture(scope="session")
+def tiny_card():
+    """Makes the card of a policy for some datasets, with a network that trains in moments."""
+    from cpgen_isaac.policy.card import Card
+    from cpgen_isaac.policy.recipe import preset
+    from cpgen_isaac.policy.sources import survey
+
+    def make(*paths, obs=None, name="small", **design):
+        obs, cell, sources = survey(paths, obs)
+        recipe = preset(name, obs, on_gpu=False)
+        design = recipe.design.model_copy(update={"widths": (32, 64), "channels": (8, 16)} | design)
+        recipe = recipe.model_copy(update={"design": design, "batch_size": 8, "warm_up": 5})
+        return Card(obs=obs, cell=cell, recipe=recipe, sources=sources)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def train(device):
+    """Trains in this process."""
+    import torch
+
+    from cpgen_isaac.policy import training
+    from cpgen_isaac.policy.team import Team
+
+    def run(paths, card, folder, steps, **options):
+        job = training.Job(paths, card, folder, training.Budget(steps), **options)
+        return training.train(job, Team(torch.device(device)), lambda *_: None)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def stack_checkpoint(stack_dataset, tiny_card, train, tmp_path_factory):
+    """A depth-and-mask policy that has hardly been trained."""
+    folder = tmp_path_factory.mktemp("checkpoint")
+    train([stack_dataset], tiny_card(stack_dataset), folder, 3)
+    return folder

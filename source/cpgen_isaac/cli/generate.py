@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from cpgen_isaac.cli import arguments
 from cpgen_isaac.cli.arguments import positive
 from cpgen_isaac.cli.inspect import headline, print_failures, read_summary
-from cpgen_isaac.cli.settings import add_settings, settings_of
+from cpgen_isaac.cli.settings import add_settings, settings_of, with_planner
 from cpgen_isaac.cli.shapes import read_variety
 from cpgen_isaac.cli.streams import progress
 from cpgen_isaac.errors import UserError
@@ -71,7 +71,6 @@ def _generate(args: argparse.Namespace, goal: "Goal", stack: ExitStack) -> dict[
     from cpgen_isaac.dataset.shards import open_shards
     from cpgen_isaac.generate.run import generate, write_preview
     from cpgen_isaac.generate.workers import local_workers, ray_workers
-    from cpgen_isaac.planning.curobo_install import has_curobo, require_curobo
 
     started, settings, preview = time.monotonic(), _settings(args), args.output_file.with_suffix(".preview.mp4")
     settings.run("cpu")  # This checks the task, the cell, the source demos and their skills.
@@ -84,9 +83,7 @@ def _generate(args: argparse.Namespace, goal: "Goal", stack: ExitStack) -> dict[
         stack.enter_context(closing(w)) for w in make_workers(settings.simulator("cpu"), args.device, args.workers)
     ]
     device = workers[0].simulator.device
-    settings = replace(settings, planner=args.planner or ("curobo" if device != "cpu" and has_curobo() else "warp"))
-    if args.planner == "curobo" and not args.ray_address:
-        require_curobo(device)
+    settings = with_planner(settings, args, device)
     shards = stack.enter_context(open_shards(args.output_file, settings.run(device), args.resume, args.overwrite))
     show, before = stack.enter_context(progress(goal.demos or goal.attempts)), sum(shards.kept.values())
 

@@ -1,6 +1,7 @@
 """The arguments that say what to generate, for the commands that generate."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,3 +55,12 @@ def settings_of(args: argparse.Namespace) -> "Settings":
         input_files=[path.absolute() for path in args.input_file],
         skills_files=[path.absolute() for path in args.skills],
     )
+
+
+def with_planner(settings: "Settings", args: argparse.Namespace, device: str) -> "Settings":
+    """The settings with the planner that was asked for, or else the one that suits `device`."""
+    from cpgen_isaac.planning.curobo_install import has_curobo, require_curobo
+
+    if args.planner == "curobo" and not getattr(args, "ray_address", None):
+        require_curobo(device)
+    return replace(settings, planner=args.planner or ("curobo" if device != "cpu" and has_curobo() else "warp"))

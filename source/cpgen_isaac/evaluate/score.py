@@ -11,6 +11,8 @@ from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.dataset.summary import wilson_interval
 from cpgen_isaac.geometry.shape import Fitted
 
+_OF_POSE = ("x", "y", "yaw")
+
 
 def score(episodes: Sequence[Attempt], trained_on: Collection[tuple[str, str]] = ()) -> dict[str, Any]:
     """`trained_on` holds the object and the name of each mesh that the training data had too."""
@@ -27,7 +29,7 @@ def score(episodes: Sequence[Attempt], trained_on: Collection[tuple[str, str]] =
             Counter(f.detail.partition(":")[0] if ":" in f.detail else f.cause for f in unmet).most_common()
         ),
         "failed_episodes": [episode.number for episode in episodes if episode.failure],
-        "by_shape": {name: _by_quarter(values, won) for name, values in draws.items() if " scale " in name},
+        "by_shape": {name: _by_quarter(values, won) for name, values in draws.items() if name.split()[1] not in _OF_POSE},
         "by_mesh": _by_mesh(episodes, trained_on),
     }
 
@@ -45,6 +47,5 @@ def _by_mesh(episodes: Sequence[Attempt], trained_on: Collection[tuple[str, str]
 
 
 def _by_quarter(values: np.ndarray, won: np.ndarray) -> dict[str, Any]:
-    quarter = coverage.bins(values)
-    episodes, successes = (np.bincount(rows, minlength=coverage.BINS).tolist() for rows in (quarter, quarter[won]))
+    episodes, successes = coverage.histogram(values, won)
     return {"range": [float(values.min()), float(values.max())], "episodes": episodes, "successes": successes}
