@@ -17,7 +17,7 @@ from cpgen_real.camera.device import Stream
 from cpgen_real.camera.frame import Frame
 from cpgen_real.camera.observer import NAMES, open_cameras
 
-_SHARP = {"width": 1280, "height": 720, "fps": 15}  # Every D400 camera has it. The board's markers need the pixels.
+_SHARP = {"width": 1280, "height": 720, "fps": 15}  # The board's markers need the pixels, from the front camera.
 _STILL = 5e-4  # rad, at each joint.
 _INSTRUCTIONS = """\
 Open the gripper, and lay the board flat on the table. Guide the arm until the wrist camera is 25 to 40 cm from the

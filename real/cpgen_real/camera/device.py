@@ -33,9 +33,9 @@ class Stream:
     """One camera's frames. `taken` gives the time (s) of a librealsense frame, on the clock that the caller reads."""
 
     def __init__(
-        self, name: str, source: FrameSource, device: Any, taken: Callable[[Any], float], depth: bool = True
+        self, name: str, source: FrameSource, device: Any, lens: Lens, taken: Callable[[Any], float], depth: bool
     ) -> None:
-        self.name, self.has_depth = name, depth
+        self.name, self.lens, self.has_depth = name, lens, depth
         self.model = _info(device, rs.camera_info.name)
         self.serial = _info(device, rs.camera_info.serial_number)
         self.usb = _info(device, rs.camera_info.usb_type_descriptor)  # Such as "3.2"; None if it is not on USB.
@@ -44,10 +44,6 @@ class Stream:
         self._numbers = [-1, -1]
         self._newest: Frame | None = None
         self._to_colour_axis: tuple[np.ndarray, np.ndarray] | None = None
-
-    @property
-    def lens(self) -> Lens:
-        return (self._newest or self.read()).lens
 
     def read(self, timeout: float = 5.0) -> Frame:
         """A frame that has not been given before. Raises `NoFrame` if none comes in `timeout` seconds."""
@@ -60,14 +56,6 @@ class Stream:
         """The newest frame, waiting only for the very first. If the camera has stopped, its `time` falls behind."""
         return self._next(0.0) or self._newest or self.read()
 
-    def frame_rate(self, count: int = 30) -> float:
-        """Frames a second, measured over the next `count`."""
-        self.read()
-        start = time.monotonic()
-        for _ in range(count):
-            self.read()
-        return count / (time.monotonic() - start)
-
     def _next(self, timeout: float) -> Frame | None:
         deadline = time.monotonic() + timeout
         while frames := self._wait(max(deadline - time.monotonic(), 0.0)):
@@ -75,9 +63,8 @@ class Stream:
             # A pipeline repeats the last image of a stream that has stalled, and a syncer leaves it out.
             if all(image and image.frame_number != last for image, last in zip(images, self._numbers, strict=False)):
                 self._numbers = [image.frame_number for image in images]
-                lens = self._newest.lens if self._newest else Lens.of_stream(images[0].profile)
-                depth = self._depth(frames, lens) if self.has_depth else None
-                self._newest = Frame(self._colour(images[0]), depth, lens, min(map(self._taken, images)))
+                depth = self._depth(frames) if self.has_depth else None
+                self._newest = Frame(self._colour(images[0]), depth, self.lens, min(map(self._taken, images)))
                 return self._newest
             if timeout and time.monotonic() > deadline:
                 break
@@ -94,12 +81,12 @@ class Stream:
             raise UserError(f"{self.name} has its colour as {layout.name}. Record it as rgb8")
         return np.asarray(image.get_data())[..., _CHANNELS[layout]].copy()
 
-    def _depth(self, frames: Any, lens: Lens) -> np.ndarray:
+    def _depth(self, frames: Any) -> np.ndarray:
         """`rs.align` moves each value to its colour pixel, but leaves it measured along the depth camera's axis."""
         image = frames.get_depth_frame()
         if self._to_colour_axis is None:
             extrinsics = frames.get_color_frame().profile.get_extrinsics_to(image.profile)
-            slope = (lens.pinhole.rays(lens.grid) @ extrinsics.rotation[2::3]).astype(np.float32)
+            slope = (self.lens.pinhole.rays(self.lens.grid) @ extrinsics.rotation[2::3]).astype(np.float32)
             self._to_colour_axis = 1 / slope, extrinsics.translation[2] / slope
         gain, offset = self._to_colour_axis
         counts = np.asarray(self._align.process(frames).get_depth_frame().get_data())
@@ -123,7 +110,7 @@ def open_camera(name: str, sensor: Sensor, depth: bool = True) -> Iterator[Strea
     for kind, layout in [(rs.stream.color, rs.format.rgb8), (rs.stream.depth, rs.format.z16)][: 1 + depth]:
         config.enable_stream(kind, sensor.width, sensor.height, layout, sensor.fps)
     try:
-        device = pipeline.start(config).get_device()
+        profile = pipeline.start(config)
     except RuntimeError as error:
         usb = _info(devices[sensor.serial], rs.camera_info.usb_type_descriptor)
         raise UserError(
@@ -131,7 +118,8 @@ def open_camera(name: str, sensor: Sensor, depth: bool = True) -> Iterator[Strea
             f"{error}. Use a USB 3 port and cable, close other programs that use it, or change realsense.{name}"
         ) from error
     try:
-        stream = Stream(f"the {name} camera", pipeline, device, host_time, depth)
+        lens = Lens.of_stream(profile.get_stream(rs.stream.color))
+        stream = Stream(f"the {name} camera", pipeline, profile.get_device(), lens, host_time, depth)
         for _ in range(_WARM_UP):
             stream.read()
         yield stream
@@ -143,8 +131,10 @@ def open_camera(name: str, sensor: Sensor, depth: bool = True) -> Iterator[Strea
 class Recording(Stream):
     """Gives every frame in turn, however slowly they are asked for. A frame's time is when it was read."""
 
-    def __init__(self, path: Path, pipeline: Any, device: Any, depth: bool) -> None:
-        super().__init__(str(path), pipeline, device, lambda _: time.monotonic(), depth)
+    def __init__(self, path: Path, pipeline: Any, depth: bool) -> None:
+        profile = pipeline.get_active_profile()
+        device, lens = profile.get_device(), Lens.of_stream(profile.get_stream(rs.stream.color))
+        super().__init__(str(path), pipeline, device, lens, lambda _: time.monotonic(), depth)
         self._playback = device.as_playback()
 
     def __iter__(self) -> Iterator[Frame]:
@@ -172,7 +162,7 @@ def open_recording(path: Path, depth: bool = True) -> Iterator[Recording]:
         kinds = {stream.stream_type() for stream in profile.get_streams()}
         for kind in {rs.stream.color, rs.stream.depth if depth else rs.stream.color} - kinds:
             raise UserError(f"{path} has no {kind.name} stream")
-        yield Recording(path, pipeline, profile.get_device(), depth)
+        yield Recording(path, pipeline, depth)
     finally:
         pipeline.stop()
 

@@ -32,7 +32,7 @@ class SoftwareCamera(Stream):
         T_colour_depth: np.ndarray = pose.IDENTITY,
         record_to: Path | None = None,
     ) -> None:
-        self._lens, self._units, self._fps, self._count = lens, depth_units, fps, 0
+        self._units, self._fps, self._count = depth_units, fps, 0
         self._device = rs.software_device()
         self._device.register_info(rs.camera_info.serial_number, serial)
         self._imagers = [_Imager(self._device, rs.stream.color, lens, fps)]
@@ -50,11 +50,7 @@ class SoftwareCamera(Stream):
         self._stop()
         self._recorder = rs.recorder(str(record_to), self._device) if record_to else None
         self._start()
-        super().__init__(name, self._syncer, self._device, lambda image: image.get_frame_metadata(_TIME) / 1e6, depth)
-
-    @property
-    def lens(self) -> Lens:
-        return self._lens
+        super().__init__(name, self._syncer, self._device, lens, _pushed_time, depth)
 
     def push(self, colour: np.ndarray, depth: np.ndarray | None = None, time: float | None = None) -> None:
         """`colour` (H, W, 3) uint8 RGB and `depth` (H, W) in metres, taken at `time` (s).
@@ -112,6 +108,10 @@ class _Imager:
         self.sensor.set_metadata(_TIME, round(time * 1e6))
         frame.profile, frame.depth_units = self.profile.as_video_stream_profile(), depth_units
         self.sensor.on_video_frame(frame)
+
+
+def _pushed_time(image: Any) -> float:
+    return image.get_frame_metadata(_TIME) / 1e6
 
 
 def _extrinsics(T: np.ndarray) -> Any:

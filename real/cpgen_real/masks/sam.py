@@ -69,13 +69,13 @@ class SamMask:
             session.frames_tracked_per_obj[number].pop(oldest, None)
 
 
-def sam_masks(device: str, model: str = MODEL, **config: Any) -> dict[str, SamMask]:
+def sam_masks(device: str, model: str = MODEL) -> dict[str, SamMask]:
     """A tracker for each camera, sharing one network. `model` is a name on the Hugging Face hub, or a folder."""
     from transformers import Sam2VideoModel, Sam2VideoProcessor
 
     dtype = torch.bfloat16 if device.startswith("cuda") else torch.float32
     try:
-        network = Sam2VideoModel.from_pretrained(model, dtype=dtype, **config).to(device).eval()
+        network = Sam2VideoModel.from_pretrained(model, dtype=dtype).to(device).eval()
         processor = Sam2VideoProcessor.from_pretrained(model)
     except OSError as error:
         raise UserError(f"cannot load SAM from {model}: {str(error).splitlines()[0]}") from error

@@ -1,4 +1,5 @@
 import io
+import pickle
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from cpgen_real.camera.crop import Crop
 from cpgen_real.camera.frame import Frame, Lens
 from cpgen_real.masks.clicks import Click, ask_clicks, click_page, parse_clicks
 from cpgen_real.masks.fast import ColourMask, DepthMask
-from cpgen_real.masks.sam import sam_masks
+from cpgen_real.masks.sam import MODEL, SamMask, sam_masks
 from cpgen_tasks.cells import twin_cell
 
 CELL = twin_cell((0.8, 0.8))
@@ -123,7 +124,7 @@ def shapes(step):
 
 
 @pytest.mark.slow
-def test_sam_follows_what_was_clicked_and_forgets_what_it_no_longer_reads():
+def test_sam_follows_what_was_clicked():
     masker = sam_masks("cpu")["wrist"]
     frame, truth = shapes(0)
     assert overlap(masker.prompt(frame, [[Click(90, 90)], [Click(315, 95), Click(190, 195, False)]]), truth) > 0.95
@@ -131,9 +132,26 @@ def test_sam_follows_what_was_clicked_and_forgets_what_it_no_longer_reads():
     crop = Crop("wrist", frame.lens, CELL.cameras.wrist)
     assert overlap(masker(frame, crop), crop.nearest(truth)) > 0.95
 
-    session = masker._session  # The network is too slow to run for long here, so its last output stands in for more.
-    (output,) = (tracked := session.output_dict_per_obj[1]["non_cond_frame_outputs"]).values()
-    for masker._index in range(2, 100):
-        tracked[masker._index] = output
-        masker._forget()
-    assert list(tracked) == list(range(84, 100)) and not session.processed_frames and "high_res_masks" not in output
+
+@pytest.mark.slow
+def test_sam_keeps_a_bounded_memory_and_forgets_nothing_that_it_reads():
+    """The real weights, on images of an eighth the size so that there is time for many."""
+    from transformers import Sam2VideoConfig, Sam2VideoModel, Sam2VideoProcessor
+
+    config, processor = Sam2VideoConfig.from_pretrained(MODEL), Sam2VideoProcessor.from_pretrained(MODEL)
+    config.image_size = config.prompt_encoder_config.image_size = processor.target_size = 128
+    config.vision_config.backbone_feature_sizes = [[32, 32], [16, 16], [8, 8]]
+    config.memory_attention_rope_feat_sizes = [8, 8]
+    processor.image_processor.size = {"height": 128, "width": 128}
+    model = Sam2VideoModel.from_pretrained(MODEL, config=config).eval()
+    bounded, whole = SamMask(model, processor), SamMask(model, processor)
+    whole._forget = lambda: None
+    sizes = []
+    for masker in (bounded, whole):
+        masker.prompt(shapes(0)[0], [[Click(90, 90)]])
+        for step in range(1, 22):
+            masker.track(shapes(step % 4)[0])
+            sizes.append(len(pickle.dumps(masker._session)))
+    first, second = (m._session.output_dict_per_obj[0]["non_cond_frame_outputs"][21] for m in (bounded, whole))
+    assert first["object_score_logits"] > 0 and (first["pred_masks"] == second["pred_masks"]).all()
+    assert sizes[20] - sizes[17] < 1000 < 500_000 < sizes[-1] - sizes[-4]
