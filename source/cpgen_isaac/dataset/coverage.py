@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,12 +22,36 @@ def draws(scenes: Sequence[str]) -> dict[str, np.ndarray]:
         found |= zip(
             (f"{name} scale {axis}" for axis in "xyz"), np.array([s["scales"][name] for s in stored]).T, strict=True
         )
+        warps = [_warps(scene["objects"][name]["transform"]) for scene in stored]
+        found |= {f"{name} {kind}": np.array([each[kind] for each in warps]) for kind in warps[0]}
     return {name: values for name, values in found.items() if np.ptp(values) > 1e-6}
+
+
+def _warps(transform: dict[str, Any]) -> dict[str, float]:
+    """How far each kind goes: a stretch's factor, and the largest rate (1/m) of a taper or a bend."""
+    amounts = {"taper": 0.0, "bend": 0.0, "stretch": 1.0}
+    for step in transform.get("then", transform).get("steps", ()):
+        if step["kind"] in amounts:
+            amounts[step["kind"]] = step["factor"] if "factor" in step else max(step["rates"], key=abs)
+    return amounts
+
+
+def meshes(scenes: Sequence[str]) -> dict[str, np.ndarray]:
+    """For each object that other meshes stand in for, their names (n,). The task's own has the empty name."""
+    stored = [json.loads(scene)["objects"] for scene in scenes]
+    found = {name: np.array([each[name]["transform"].get("mesh", "") for each in stored]) for name in stored[0]}
+    return {name: values for name, values in found.items() if (values != "").any()}
 
 
 def bins(values: np.ndarray, count: int = BINS) -> np.ndarray:
     """Which of `count` equal parts of their range (n,) each value is in."""
     return ((values - values.min()) / np.ptp(values) * count).astype(int).clip(max=count - 1)
+
+
+def histogram(values: np.ndarray, chosen: np.ndarray, count: int = BINS) -> tuple[list[int], list[int]]:
+    """How many of the values (n,) are in each of their `bins`, and how many of those that the mask `chosen` picks."""
+    places = bins(values, count)
+    return np.bincount(places, minlength=count).tolist(), np.bincount(places[chosen], minlength=count).tolist()
 
 
 def thinnest(drawn: Sequence[str], kept: Sequence[str], candidates: Sequence[str], count: int) -> list[int]:

@@ -65,6 +65,5 @@ def _failed_attempts(dataset: Dataset, failed: np.ndarray) -> list[dict[str, Any
 
 
 def _by_quarter(values: np.ndarray, kept: np.ndarray) -> dict[str, Any]:
-    quarter = coverage.bins(values)
-    attempts, demos = (np.bincount(rows, minlength=coverage.BINS).tolist() for rows in (quarter, quarter[kept]))
+    attempts, demos = coverage.histogram(values, kept)
     return {"range": [float(values.min()), float(values.max())], "attempts": attempts, "demos": demos}

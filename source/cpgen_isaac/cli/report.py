@@ -1,0 +1,39 @@
+"""Write one self-contained HTML page about a dataset: yield, failure causes, coverage and clips.
+
+cpgen report datasets/stack.hdf5 --output_file stack.html
+"""
+
+import argparse
+from pathlib import Path
+from typing import TextIO
+
+from cpgen_isaac.cli.streams import progress
+from cpgen_isaac.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--output_file", type=Path, help="(default: beside the dataset, as NAME.html)")
+    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+    parser.add_argument("--no_clips", action="store_true", help="film nothing, so that Isaac Lab need not start")
+
+
+def run(args: argparse.Namespace, out: TextIO) -> None:
+    from cpgen_isaac.dataset.output import check_output, new_file
+    from cpgen_isaac.dataset.reader import open_dataset
+    from cpgen_isaac.viewer.report import Report
+
+    with open_dataset(args.file) as dataset, progress() as show:
+        output = args.output_file or args.file.with_suffix(".html")
+        if output.suffix.lower() not in (".html", ".htm"):
+            raise UserError(f"a report is an .html file, not {output}")
+        check_output(output, args.overwrite)
+        report, clips = Report(dataset), []
+        if not args.no_clips:
+            show("filming the clips")
+            from cpgen_isaac.viewer.clips import film_clips
+
+            clips = film_clips(dataset, report.filmed)
+        with new_file(output) as stream:
+            stream.write(report.html(clips).encode(errors="replace"))
+    print(f"Report: {output}", file=out)

@@ -1,0 +1,102 @@
+"""Look at a source demo, or a dataset's demos and failed attempts, in 3D in a browser. Edit a source demo's skills.
+
+cpgen view datasets/stack.hdf5 --attempt 7
+cpgen view demos/stack.hdf5 --skills stack.yaml
+cpgen view --task Square
+"""
+
+import argparse
+import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from cpgen_isaac.cli import arguments
+from cpgen_isaac.cli.record import add_server
+from cpgen_isaac.errors import UserError
+
+if TYPE_CHECKING:
+    from cpgen_isaac.dataset.reader import Dataset
+    from cpgen_isaac.task.task import Task
+    from cpgen_isaac.viewer.page import Page
+    from cpgen_isaac.viewer.view import ViewPage
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, nargs="?", help="(default: the source demo of --task)")
+    parser.add_argument("--task", help="needed for a demo from elsewhere (default: the one that the file names)")
+    parser.add_argument(
+        "--skills", type=Path, nargs="+", default=[], help="(default: the task's own, or proposed ones)"
+    )
+    parser.add_argument("--output_file", type=Path, help="where a source demo's edited skills are saved")
+    dataset = parser.add_argument_group("for a dataset")
+    which = dataset.add_mutually_exclusive_group()
+    which.add_argument("--demo", type=arguments.non_negative, help="start with this demo")
+    which.add_argument("--attempt", type=arguments.non_negative, help="start with this attempt, kept or failed")
+    dataset.add_argument("--input_file", type=Path, nargs="+", default=[], help="as it was given to `generate`")
+    add_server(parser)
+
+
+def run(args: argparse.Namespace, out: TextIO) -> None:
+    from cpgen_isaac.dataset.reader import Dataset, open_hdf5
+    from cpgen_isaac.task.registry import find_task
+
+    if not (args.file or args.task):
+        raise UserError("give a file to view, or a --task to view its source demo")
+    path = args.file or find_task(args.task).folder / "source.hdf5"
+    with open_hdf5(path) as file:
+        dataset = Dataset(file) if "cpgen_format" in file.attrs else None
+        if dataset is not None and "sources" in dataset.run.settings:
+            _view_dataset(args, dataset, out)
+        elif args.task or dataset:
+            _view_source(args, find_task(args.task or dataset and dataset.run.settings["task"]), path, out)
+        else:
+            raise UserError(f"{path} does not say what its objects look like. Give its --task")
+
+
+def _view_dataset(args: argparse.Namespace, dataset: "Dataset", out: TextIO) -> None:
+    from cpgen_isaac.viewer.page import serve
+    from cpgen_isaac.viewer.picker import Picker, find_sources
+
+    if args.output_file:
+        raise UserError(f"{args.file} is a dataset. Skills are edited on its source demo: view that instead")
+    if args.demo is not None and args.demo >= len(dataset):
+        raise UserError(f"{args.file} has {len(dataset)} demos, numbered from 0")
+    row = dataset.kept_rows[args.demo or 0] if len(dataset) else 0
+    first = dataset.attempt(int(dataset.column("number")[row]) if args.attempt is None else args.attempt)
+    task, sources, note = None, [], ""
+    try:
+        task, sources = find_sources(dataset, args.task, args.input_file, args.skills)
+    except UserError as error:
+        if args.task or args.input_file or args.skills:
+            raise UserError(f"{args.file}: {error}") from error
+        note = str(error)
+    with serve(args.file.name, args.host, args.port) as page:
+        picker = Picker(page, dataset, task, sources, note)
+        picker.open(first.number)
+        _run(page, picker.view, out)
+
+
+def _view_source(args: argparse.Namespace, task: "Task", path: Path, out: TextIO) -> None:
+    from cpgen_isaac.demo.skills import skills_yaml
+    from cpgen_isaac.viewer.draft import open_draft
+    from cpgen_isaac.viewer.editor import Editor, default_output
+    from cpgen_isaac.viewer.page import serve
+
+    if args.demo is not None or args.attempt is not None or args.input_file or args.skills[1:]:
+        raise UserError(f"{path} is a source demo: it takes one --skills, and no --demo, --attempt or --input_file")
+    if args.output_file and args.output_file.suffix.lower() not in (".yaml", ".yml"):
+        raise UserError(f"skills go to a .yaml file, not to {args.output_file}")
+    is_own = path.resolve() == (task.folder / "source.hdf5").resolve() and (task.folder / "skills.yaml").exists()
+    skills = args.skills[0] if args.skills else task.folder / "skills.yaml" if is_own else None
+    draft = open_draft(task, path, skills)
+    with serve(f"{task.name}: {path.name}", args.host, args.port) as page:
+        _run(page, Editor(page, draft, args.output_file or default_output(task, path, skills)).view, out)
+    if draft.unsaved:
+        print(f"# These edits were not saved.\n{skills_yaml(draft.annotation)}", file=out)
+
+
+def _run(page: "Page", view: "ViewPage", out: TextIO) -> None:
+    view.frame_camera()
+    with contextlib.suppress(KeyboardInterrupt):
+        print(f"Open {page.url} in a browser. Ctrl-C stops.", file=out, flush=True)
+        view.run()

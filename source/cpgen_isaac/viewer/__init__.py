@@ -1,0 +1,1 @@
+"""Recording and viewing in a browser, and the report."""

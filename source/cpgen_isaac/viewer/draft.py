@@ -1,0 +1,82 @@
+"""A source demo's skills while they are being edited."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from cpgen_isaac.dataset.output import check_output
+from cpgen_isaac.dataset.reader import Dataset, open_hdf5
+from cpgen_isaac.demo.constraint import Constraint
+from cpgen_isaac.demo.extract import extract
+from cpgen_isaac.demo.recording import Recording
+from cpgen_isaac.demo.skills import Skill, Skills, write_skills
+from cpgen_isaac.demo.source import Reading, load_source
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.schema import read_yaml
+from cpgen_isaac.task.task import Task
+from cpgen_isaac.viewer.episode import Episode, recorded_motion
+from cpgen_isaac.viewer.motion import from_recording
+
+
+class Draft:
+    """While the skills have a `problem` they cannot be saved, and the last constraints that were sound stay on show."""
+
+    def __init__(self, task: Task, path: Path, reading: Reading, skills: list[Skill], problem: str = "") -> None:
+        self.task, self.skills, self.problem, self.unsaved = task, skills, problem, False
+        self._path, self._reading, self._demo = path, reading, load_source(task, path, reading)
+        self._constraints: list[Constraint] = []
+        with open_hdf5(path) as file:
+            if "cpgen_format" in file.attrs and not (reading.objects or reading.sizes or reading.tool):
+                dataset = Dataset(file)
+                self.cell = dataset.run.cell
+                self.motion = recorded_motion(dataset.demo(int(self._demo.name.removeprefix("demo_"))))
+            else:
+                self.cell, self.motion = task.cell, from_recording(task, Recording(task, self._demo))
+        if skills:
+            self._extract()
+
+    @property
+    def annotation(self) -> Skills:
+        """Unchecked."""
+        return Skills.model_construct(**dict(self._reading) | {"skills": tuple(self.skills)})
+
+    @property
+    def episode(self) -> Episode:
+        spans = [skill.steps for skill in self.skills]
+        titles = [skill.title for skill in self.skills]
+        return Episode(self.motion, spans, titles, self._constraints, step_time=1 / self._demo.rate)
+
+    def keypoints(self, index: int) -> np.ndarray:
+        """A skill's (K, 3), be they stated or its default ones."""
+        default = self._constraints[index].keypoints if self._constraints else np.zeros((0, 3))
+        return np.array(self.skills[index].keypoints or default)
+
+    def change(self, index: int, **values: Any) -> None:
+        self.skills[index], self.unsaved = self.skills[index].model_copy(update=values), True
+        self._extract()
+
+    def save(self, path: Path) -> None:
+        if self.problem:
+            raise UserError(self.problem)
+        check_output(path, overwrite=True)
+        write_skills(path, self.annotation, f"The skills of {self._path.name}. docs/skills.md explains the keys.")
+        self.unsaved = False
+
+    def _extract(self) -> None:
+        try:
+            skills = Skills.model_validate(self.annotation.model_dump()).skills
+            self._constraints, self.problem = extract(self.task, self._demo, skills), ""
+        except UserError as error:
+            self.problem = str(error)
+        except ValidationError as error:
+            self.problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+
+
+def open_draft(task: Task, path: Path, skills_file: Path | None) -> Draft:
+    """With no file of skills they are proposed. A demo for which none can be is still shown."""
+    if skills_file:
+        annotation = read_yaml(skills_file, Skills)
+        return Draft(task, path, annotation, list(annotation.skills))
+    return Draft(task, path, Reading(), [], "It has no skills.")

@@ -1,0 +1,117 @@
+"""Moving a source demo's skill boundaries and keypoints, and saving them."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.errors import UserError
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.task.registry import installed_tasks
+from cpgen_isaac.task.task import Task
+from cpgen_isaac.viewer.draft import Draft
+from cpgen_isaac.viewer.page import GREEN, GREY, RED, Page, line
+from cpgen_isaac.viewer.stage import place
+from cpgen_isaac.viewer.view import ViewPage
+
+_NONE = "Choose one to move"
+
+
+def default_output(task: Task, demo: Path, skills_file: Path | None) -> Path:
+    """The file that the skills came from, or one beside the demo; but never one in an installed task's folder."""
+    path = skills_file or demo.with_suffix(".skills.yaml")
+    installed = any(path.resolve().is_relative_to(each.folder.resolve()) for each in installed_tasks().values())
+    return Path(f"{task.name}.skills.yaml") if installed else path
+
+
+class Editor:
+    """Edits the skill that the page shows. A file that this page did not write is replaced only after asking."""
+
+    def __init__(self, page: Page, draft: Draft, output: Path) -> None:
+        self._page, self._draft, self._output, self._may_replace, gui = page, draft, output, False, page.gui
+        self.view = ViewPage(page, draft.cell, draft.task)
+        self.view.open(draft.episode)
+        if not draft.skills:
+            gui.add_html(line(draft.problem, RED))
+            return
+        self._dragging, self._news = False, line(f"Saves to {output}", GREY)
+        with gui.add_folder("Edit this skill"):
+            steps = len(draft.motion)
+            self._ends = [gui.add_slider(label, 0, steps, 1, 0, marks=()) for label in ("Starts at", "Stops before")]
+            self._keypoint = gui.add_dropdown("Keypoint", [_NONE])
+            self._position = gui.add_vector3("At (mm)", (0.0, 0.0, 0.0), step=0.1, hint="On the actor's nominal shape.")
+            self._save = gui.add_button("Save skills", color="green")
+            self._status = gui.add_html("")
+        self._actor = page.scene.add_frame("/actor", show_axes=False)
+        self._handle = page.scene.add_transform_controls(
+            "/actor/keypoint", scale=0.04, disable_rotations=True, disable_sliders=True, depth_test=False
+        )
+        for end, slider in enumerate(self._ends):
+            page.on(slider.on_update, partial(self._move_end, end))
+        page.on(self._keypoint.on_update, lambda _: self._show())
+        page.on(self._position.on_update, lambda event: self._move_keypoint(np.divide(event.target.value, 1000)))
+        page.on(self._handle.on_update, self._drag)
+        page.on(
+            self._save.on_click, lambda _: self._ask() if output.exists() and not self._may_replace else self._write()
+        )
+        self.view.after_drawing = self._show
+
+    @property
+    def _chosen(self) -> int | None:
+        return None if self._keypoint.value == _NONE else int(self._keypoint.value) - 1
+
+    def _move_end(self, end: int, event: Any) -> None:
+        steps = list(self._draft.skills[self.view.skill].steps)
+        steps[end] = event.target.value
+        self._change(steps[end] - end, steps=tuple(steps))
+
+    def _drag(self, event: Any) -> None:
+        self._dragging = event.phase != "end"
+        if event.phase == "update" and self.view.targets:
+            self._move_keypoint(self.view.targets.actor_shape.invert(np.array(self._handle.position)))
+
+    def _move_keypoint(self, nominal: np.ndarray) -> None:
+        if self._chosen is not None:
+            keypoints = self._draft.keypoints(self.view.skill)
+            keypoints[self._chosen] = nominal.round(4)
+            self._change(None, keypoints=tuple(map(tuple, keypoints.tolist())))
+
+    def _change(self, step: int | None, **values: Any) -> None:
+        self._draft.change(self.view.skill, **values)
+        self._news = line(f"Not yet saved to {self._output}", GREY)
+        self.view.amend(self._draft.episode, step)
+
+    def _ask(self) -> None:
+        gui = self._page.gui
+        with gui.add_modal("Replace this file?") as modal:
+            gui.add_html(line(f"{self._output} exists. Its comments will not be kept."))
+            replace, keep = gui.add_button("Replace it", color="red"), gui.add_button("Keep it", color="gray")
+        self._page.on(replace.on_click, lambda _: self._write())
+        for button in (replace, keep):
+            self._page.on(button.on_click, lambda _: modal.close())
+
+    def _write(self) -> None:
+        try:
+            self._draft.save(self._output)
+            self._may_replace, self._news = True, line(f"Saved {self._output}", GREEN)
+        except (UserError, OSError) as error:
+            self._news = line(str(error), RED)
+        self._show()
+
+    def _show(self) -> None:
+        draft, view, targets = self._draft, self.view, self.view.targets
+        self._status.content = line(draft.problem, RED) if draft.problem else self._news
+        self._save.disabled = bool(draft.problem)
+        for slider, step in zip(self._ends, draft.skills[view.skill].steps, strict=True):
+            slider.value = step
+        keypoints = draft.keypoints(view.skill)
+        options = (_NONE, *map(str, range(1, len(keypoints) + 1)))
+        if options != self._keypoint.options:
+            self._keypoint.options = options
+        self._position.visible = self._handle.visible = self._chosen is not None and targets is not None
+        if self._chosen is not None and targets:
+            self._position.value = tuple((1000 * keypoints[self._chosen]).round(1).tolist())
+            place(self._actor, targets.T_base_actor(view.motion, view.timeline.step))
+            if not self._dragging:
+                place(self._handle, pose.make(targets.actor_shape(keypoints[self._chosen])))

@@ -1,0 +1,59 @@
+"""One self-contained HTML page about a dataset."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import jinja2
+import numpy as np
+
+from cpgen_isaac.dataset.coverage import draws, meshes
+from cpgen_isaac.dataset.reader import Dataset
+from cpgen_isaac.dataset.summary import failure_groups, summarise
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.viewer import plots
+
+if TYPE_CHECKING:
+    from cpgen_isaac.viewer.clips import Clip
+
+_CLIPS, _FAILED_CLIPS = 8, 4
+
+
+class Report:
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset, self._summary = dataset, summarise(dataset)
+        self._failures = failure_groups(self._summary)
+        self._draws = draws(list(dataset.column("scene")))
+
+    @property
+    def filmed(self) -> list[int]:
+        """Attempts worth a clip: demos from the smallest objects to the largest, then the commonest failures."""
+        failed = [group[0]["attempt"] for group in self._failures[:_FAILED_CLIPS]]
+        rows, numbers = self._dataset.kept_rows, self._dataset.column("number")
+        size = sum((np.log(values) for key, values in self._draws.items() if " scale " in key), np.zeros(len(numbers)))
+        ranks = np.linspace(0, len(rows) - 1, min(_CLIPS - len(failed), len(rows))).round().astype(int)
+        return numbers[rows[size[rows].argsort(kind="stable")[ranks]]].tolist() + failed
+
+    def html(self, clips: Sequence["Clip"] = ()) -> str:
+        """Every value is escaped, so names and details stay text."""
+        dataset, path = self._dataset, Path(self._dataset.file.filename)
+        templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return templates.get_template("report.html").render(
+            summary=self._summary,
+            file=path.name,
+            quoted_file=shlex.quote(path.name),
+            seconds=self._summary["mean_steps"] * CONTROL_DT,
+            failures=self._failures,
+            coverage=plots.coverage(self._draws, meshes(list(dataset.column("scene"))), dataset.column("cause") == ""),
+            most_dots=plots.MOST_DOTS,
+            clips=clips,
+            demo_of={number: demo for demo, number in enumerate(dataset.column("number")[dataset.kept_rows].tolist())},
+            versions=dataset.run.versions,
+        )

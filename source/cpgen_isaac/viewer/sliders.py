@@ -1,0 +1,62 @@
+"""Sliders for the shapes of a skill's reference and of what it holds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.geometry.shape import Fitted, ShapeTransform, as_vector
+from cpgen_isaac.task.draw import draw_scene
+from cpgen_isaac.task.scene import Instance
+from cpgen_isaac.task.task import Task
+from cpgen_isaac.viewer.page import Page
+
+_RANGE = (0.3, 2.0)
+
+
+def rescaled(shape: Any, scales: np.ndarray) -> ShapeTransform:
+    """The same kind of shape, with other factors along its axes."""
+    if isinstance(shape, Fitted):
+        return replace(shape, then=rescaled(shape.then, scales / shape.fit.scales))
+    return replace(shape, scales=as_vector(scales))
+
+
+class ShapeSliders:
+    """`reshaped` holds the objects that a person has changed."""
+
+    def __init__(self, page: Page, task: Task | None, on_change: Callable[[], None]) -> None:
+        self.reshaped: dict[str, Instance] = {}
+        self._shown: list[tuple[str, Instance]] = []
+        self._task, self._on_change, self._attempts = task, on_change, count()
+        self._sliders = [[page.gui.add_slider(axis, *_RANGE, 0.01, 1.0, marks=()) for axis in "xyz"] for _ in range(2)]
+        for row, sliders in enumerate(self._sliders):
+            for axis, slider in enumerate(sliders):
+                page.on(slider.on_update, partial(self._slide, row, axis))
+        buttons = page.gui.add_button_group("Shapes", ["As recorded", "Draw from the task"][: 2 if task else 1])
+        page.on(buttons.on_click, lambda event: self._choose(event.target.value == "As recorded"))
+
+    def show(self, names: Sequence[str], objects: Mapping[str, Instance]) -> None:
+        self._shown = [(name, objects[name]) for name in names]
+        for row, sliders in enumerate(self._sliders):
+            for slider in sliders:
+                slider.visible = row < len(names)
+        for (name, instance), sliders in zip(self._shown, self._sliders, strict=False):
+            for axis, factor, slider in zip("xyz", map(float, instance.shape.scales), sliders, strict=True):
+                slider.min, slider.max = min(_RANGE[0], factor), max(_RANGE[1], factor)
+                slider.label, slider.value = f"{name} {axis}", round(factor, 2)
+
+    def _slide(self, row: int, axis: int, event: Any) -> None:
+        for name, shown in self._shown[row : row + 1]:
+            instance = self.reshaped.get(name, shown)
+            scales = np.array(instance.shape.scales, float)
+            scales[axis] = max(event.target.value, event.target.min)
+            self.reshaped[name] = replace(instance, shape=rescaled(instance.shape, scales))
+            self._on_change()
+
+    def _choose(self, as_recorded: bool) -> None:
+        task = None if as_recorded else self._task
+        self.reshaped = dict(draw_scene(task.with_new_shapes(), 0, next(self._attempts)).objects) if task else {}
+        self._on_change()

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cpgen_isaac.dataset.reader import open_dataset
+from cpgen_isaac.demo.recording import Recording
+from cpgen_isaac.demo.source import read_source
+from cpgen_isaac.generate.settings import Settings
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.shape import Scale
+from cpgen_isaac.task.registry import find_task, installed_tasks
+from cpgen_isaac.viewer.draft import open_draft
+from cpgen_isaac.viewer.episode import _spans_by_gripper, from_attempt
+from cpgen_isaac.viewer.motion import from_recording
+from cpgen_isaac.viewer.sliders import rescaled
+from cpgen_isaac.viewer.targets import Targets
+
+
+def own_draft(name):
+    task = find_task(name)
+    return open_draft(task, task.folder / "source.hdf5", task.folder / "skills.yaml")
+
+
+def miss(targets, span):
+    """How near the recorded keypoints come to their targets at the waypoint of contact."""
+    seen = targets.keypoints(targets.motion, np.arange(*span))
+    wanted = targets.paths[targets.constraint.strokes[0].stop - 1]
+    return np.linalg.norm(seen - wanted, axis=-1).max(-1).min()
+
+
+@pytest.mark.parametrize("name", [name for name, task in installed_tasks().items() if not task.vary_shapes])
+def test_on_the_recorded_shapes_the_paths_are_where_the_source_demo_went(name):
+    episode = own_draft(name).episode
+    for constraint, span in zip(episode.constraints, episode.spans, strict=True):
+        assert miss(Targets(constraint, episode.motion, span[0], {}), span) < 0.004, constraint.skill.title
+
+
+def test_a_generated_demos_symmetry_is_found(small_dataset):
+    with open_dataset(small_dataset) as dataset:
+        episodes = [from_attempt(dataset.demo(index), dataset.run, Settings("LiftG").sources[0]) for index in range(3)]
+    for each in episodes:
+        assert (
+            miss(Targets(each.constraints[0], each.motion, each.spans[0][0], {}, each.turns[0]), each.spans[0]) < 0.004
+        )
+    assert any(each.turns[0] for each in episodes)
+
+
+def test_the_grippers_changes_tell_when_each_reference_is_in_place():
+    draft = own_draft("StackThree")
+    with open_dataset(draft.task.folder / "source.hdf5") as dataset:
+        starts = [start for start, _ in _spans_by_gripper(dataset.demo(0), draft.episode.constraints)]
+    assert starts[0] == 0
+    assert all(skill.steps[0] < start < skill.steps[1] for skill, start in zip(draft.skills, starts[1:], strict=False))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_previewed_block_is_stacked_on_a_reshaped_one_that_still_rests_on_the_table(seed):
+    episode, factors = own_draft("StackThree").episode, np.random.default_rng(seed).uniform(0.5, 1.8, (2, 3))
+    reshaped = {
+        name: replace(episode.motion.objects[name], shape=rescaled(Scale(), scales))
+        for name, scales in zip(("cubeA", "cubeB"), factors, strict=True)
+    }
+    preview = Targets(episode.constraints[1], episode.motion, episode.spans[1][0], reshaped).preview
+    upper, lower = (pose.apply(preview.poses(name, -1), reshaped[name].model.vertices)[:, 2] for name in reshaped)
+    assert upper.min() == pytest.approx(lower.max(), abs=0.001)
+    assert lower.min() == pytest.approx(find_task("StackThree").cell.table.position[2], abs=0.001)
+
+
+def test_a_demo_in_a_frame_of_its_own_is_set_on_the_table_with_the_fingers_on_the_block():
+    task = find_task("Lift")
+    demo, shift = read_source(task.folder / "source.hdf5"), pose.make((3, -2, 0.8))
+    elsewhere = replace(
+        demo,
+        T_world_tool=pose.compose(shift, demo.T_world_tool),
+        T_world_object={"cube": pose.compose(shift, demo.T_world_object["cube"])},
+    )
+    motion = from_recording(task, Recording(task, elsewhere))
+    assert np.allclose(motion.poses("cube", 0)[:3], np.add(task.cell.table.position, (0, 0, 0.02)), atol=0.001)
+    assert np.allclose(motion.fingers, np.where(demo.closed, 0.02, 0.04), atol=0.0015)
+
+
+def test_keypoints_on_one_line_cannot_be_saved(tmp_path):
+    draft = own_draft("Square")
+    draft.change(1, keypoints=((0, 0, 0), (0.01, 0, 0), (0.02, 0, 0)))
+    assert "not on one line" in draft.problem and len(draft.episode.constraints) == 2
