@@ -5,6 +5,7 @@ import numpy as np
 from cpgen_isaac.demo.recording import MOVED
 from cpgen_isaac.geometry import pose
 
+UP = np.array([0.0, 0.0, 1.0])
 _LEAD_IN = 0.03  # m: a skill starts at least this far outside its reference,
 _LONGEST_APPROACH = 0.055  # and what it does further out than this, or
 _LONGEST_DEPARTURE = 0.1  # this far from its last contact, is free motion, which is left to the planner.

@@ -19,8 +19,6 @@ from cpgen_isaac.geometry.shape import Scale
 from cpgen_isaac.schema import line_of, read_yaml
 from cpgen_isaac.task.task import Task
 
-_UP = np.array([0.0, 0.0, 1.0])
-
 
 class SkillError(UserError):
     """A skill does not agree with the task or the demo."""
@@ -29,18 +27,22 @@ class SkillError(UserError):
         super().__init__(f"skills[{index}] ({skill.title}): {cause}")
         self.index = index
 
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return UserError, (str(self),)
-
 
 def load_constraints(task: Task, input_file: Path, skills_file: Path, subtasks: bool = False) -> list[Constraint]:
     """With `subtasks`, as in MimicGen, each skill takes in the free motion round it and its actor is the gripper."""
     annotation = read_yaml(skills_file, Skills)
-    demo = load_source(task, input_file, annotation)
+    return constraints_of(task, load_source(task, input_file, annotation), annotation, skills_file, subtasks)
+
+
+def constraints_of(
+    task: Task, demo: SourceDemo, annotation: Skills, skills_file: Path | None, subtasks: bool = False
+) -> list[Constraint]:
+    """`extract`, with each mistake's line in the file that the skills were read from."""
     try:
         return extract(task, demo, annotation.skills, subtasks)
     except SkillError as error:
-        raise UserError(f"{skills_file}, line {line_of(skills_file, ('skills', error.index))}: {error}") from error
+        place = f"{skills_file}, line {line_of(skills_file, ('skills', error.index))}: " if skills_file else ""
+        raise UserError(f"{place}{error}") from error
 
 
 def extract(task: Task, demo: SourceDemo, skills: Sequence[Skill], subtasks: bool = False) -> list[Constraint]:
@@ -77,7 +79,9 @@ class _SkillMotion:
     def __init__(self, recording: Recording, skill: Skill, is_last: bool = False, trim: bool = True) -> None:
         self._recording, self._skill, self._is_last, self._trim = recording, skill, is_last, trim
         self._steps = steps = skill.followed
-        self._closed = recording.demo.closed[steps]
+        self._closed, self._commands = recording.demo.closed[steps], recording.demo.gripper[steps]
+        if skill.via is not None and self._closed[0] != recording.demo.closed[steps[0] + 1]:
+            steps[0] = steps[1]  # It has no recorded approach, so the lead-in goes straight to the first `via`.
         self._events = (np.flatnonzero(np.diff(self._closed)) + 1).tolist()
         self._links = recording.moving_links(steps)
         self._travels = np.array([recording.travel(link, steps) for link in self._links]).reshape(-1, len(steps)).T
@@ -117,7 +121,7 @@ class _SkillMotion:
             holds = bool(grips and recording.bodies[grips].free)
             pieces.append(self._waypoints(first, last, holds))
             start = strokes[-1].stop if strokes else 0
-            command = float(recording.demo.gripper[self._steps[first if strokes else max(last - 1, 0)]])
+            command = float(self._commands[first if strokes else max(last - 1, 0)])
             strokes.append(Stroke(start, start + len(pieces[-1][0]), bool(self._closed[first]), command, grips, holds))
         T_reference_actor, travels = (np.vstack(arrays) for arrays in zip(*pieces, strict=True))
         carriers = [*self._links, *(stroke.grips for stroke in strokes if stroke.grips and stroke.holds)]
@@ -139,7 +143,7 @@ class _SkillMotion:
     def _waypoints(self, first: int, last: int, holds: bool) -> tuple[np.ndarray, np.ndarray]:
         """The actor's poses and the links' travels along one stroke, which runs from step `first` to `last`."""
         T, travels = self._T_reference_actor[first : last + 1], self._travels[first : last + 1]
-        away = pose.rotate(self._T_reference_world, _UP) if holds else pose.rotate(self._T_reference_tool, -_UP)
+        away = pose.rotate(self._T_reference_world, ends.UP) if holds else pose.rotate(self._T_reference_tool, -ends.UP)
         before = after = np.zeros((0, 7))
         if first == 0:
             centre = self._actor_shape(self._keypoints).mean(0)

@@ -8,6 +8,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from cpgen_isaac.dataset.reader import read_assets
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.shape import ShapeTransform, shape_from_json
 from cpgen_isaac.robot import panda
@@ -34,6 +35,7 @@ class SourceDemo:
     shapes: Mapping[str, ShapeTransform] = field(default_factory=dict)  # Where the file states them.
     rate: float = 1 / panda.CONTROL_DT  # Hz
     name: str = "demo_0"
+    in_base_frame: bool = False  # Whether the world frame is known to be the robot's base.
 
     def __len__(self) -> int:
         return len(self.gripper)
@@ -55,9 +57,10 @@ def read_demo(group: h5py.Group, T_recorded_tool: np.ndarray | None) -> SourceDe
     gripper = layout.gripper()
     if gripper is None:
         gripper = _gripper_from_motion(T_world_tool, objects, rate)
-    stored = json.loads(group.attrs.get("scene", "{}")).get("objects", {})
-    shapes = {name: shape_from_json(entry["transform"]) for name, entry in stored.items()}
-    return SourceDemo(T_world_tool, gripper, objects, layout.joints(), shapes, rate, group.name.rpartition("/")[2])
+    stored, assets = json.loads(group.attrs.get("scene", "{}")).get("objects", {}), read_assets(group.file)
+    shapes = {name: shape_from_json(entry["transform"], assets) for name, entry in stored.items()}
+    name = group.name.rpartition("/")[2]
+    return SourceDemo(T_world_tool, gripper, objects, layout.joints(), shapes, rate, name, layout.is_ours)
 
 
 class _Layout:
@@ -66,6 +69,7 @@ class _Layout:
     def __init__(self, group: h5py.Group, env_args: Mapping[str, Any]) -> None:
         self._group, self._env_args = group, env_args
         self._steps: int | None = None
+        self.is_ours = "cpgen_format" in group.file.attrs or str(env_args.get("env_name")).startswith("CpGen-")
 
     def joints(self) -> Tracks:
         return {}
@@ -120,7 +124,7 @@ class _IsaacLab(_Layout):
     def tool(self, T_recorded_tool: np.ndarray | None) -> np.ndarray:
         """A Panda's joints say where its hand is, whatever frame the observations are of."""
         T_world_recorded = self._recorded_tool()
-        if T_recorded_tool is None and not self._is_ours and (T_world_hand := self._panda_hand()) is not None:
+        if T_recorded_tool is None and not self.is_ours and (T_world_hand := self._panda_hand()) is not None:
             seen = T_world_hand if T_world_recorded is None else T_world_recorded
             if np.ptp(pose.apply(pose.inverse(T_world_hand), seen[:, :3]), axis=0).max() < 0.01:
                 return pose.compose(T_world_hand, _T_HAND_TOOL)
@@ -154,12 +158,8 @@ class _IsaacLab(_Layout):
         if "actions" not in self._group:
             return None
         command = self._array("actions")[:, -1]
-        has_openings = self._is_ours or not self._env_args.get("env_name")
+        has_openings = self.is_ours or not self._env_args.get("env_name")
         return command if has_openings else np.where(command < 0, -1.0, 1.0)
-
-    @property
-    def _is_ours(self) -> bool:
-        return "cpgen_format" in self._group.file.attrs or str(self._env_args.get("env_name")).startswith("CpGen-")
 
     def _recorded_tool(self) -> np.ndarray | None:
         arms = self._names("obs/datagen_info/eef_pose")

@@ -12,9 +12,9 @@ _SPACING = 0.015
 
 def simplify(T: np.ndarray, travels: np.ndarray, cut_loops: bool) -> tuple[np.ndarray, np.ndarray]:
     """Waypoints of poses (N, 7) and of the joint travels (N, J), in metres, that go with them."""
-    points = _coordinates(T, travels)
+    points = coordinates(T, travels)
     kept = _without_loops(points) if cut_loops else np.arange(len(points))
-    kept = kept[_corners(points[kept])]
+    kept = kept[corners(points[kept])]
     first, second, fraction = _subdivide(points[kept])
     first, second = kept[first], kept[second]
     return pose.interpolate(T[first], T[second], fraction), travels[first] + fraction * (
@@ -22,10 +22,10 @@ def simplify(T: np.ndarray, travels: np.ndarray, cut_loops: bool) -> tuple[np.nd
     )
 
 
-def _coordinates(T: np.ndarray, joints: np.ndarray) -> np.ndarray:
+def coordinates(T: np.ndarray, *travels: np.ndarray) -> np.ndarray:
     """Points (N, D) whose distances measure motion."""
     axes = pose.to_matrix(T)[:, :3, :3].reshape(-1, 9)
-    return np.hstack([T[:, :3], axes * LEVER / np.sqrt(2), joints])
+    return np.column_stack([T[:, :3], axes * LEVER / np.sqrt(2), *travels])
 
 
 def _without_loops(points: np.ndarray) -> np.ndarray:
@@ -38,15 +38,20 @@ def _without_loops(points: np.ndarray) -> np.ndarray:
     return np.array(kept)
 
 
-def _corners(points: np.ndarray) -> np.ndarray:
-    """The indices of a polyline that stays within 0.5 mm of `points`, by Ramer, Douglas and Peucker's method."""
+def deviations(points: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """How far (N,) `points` lie from the segment between two others."""
+    chord, arms = end - start, points - start
+    along = (arms @ chord / max(chord @ chord, 1e-12)).clip(0, 1)
+    return np.linalg.norm(arms - along[:, None] * chord, axis=1)
+
+
+def corners(points: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
+    """The indices of a polyline that stays within `tolerance` of `points`, by Ramer, Douglas and Peucker's method."""
     kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
     while spans:
         first, last = spans.pop()
-        chord, arms = points[last] - points[first], points[first : last + 1] - points[first]
-        along = (arms @ chord / max(chord @ chord, 1e-12)).clip(0, 1)
-        errors = np.linalg.norm(arms - along[:, None] * chord, axis=1)
-        if errors.max() > _TOLERANCE:
+        errors = deviations(points[first : last + 1], points[first], points[last])
+        if errors.max() > tolerance:
             kept.add(worst := first + int(errors.argmax()))
             spans += [(first, worst), (worst, last)]
     return np.array(sorted(kept))

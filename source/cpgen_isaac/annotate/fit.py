@@ -1,0 +1,177 @@
+"""How a held body fits its reference: where it touches, how it may be turned, and how much play it has."""
+
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from cpgen_isaac.annotate.outcome import Outcome
+from cpgen_isaac.annotate.stage import TOUCH, Actor, Stage, placed
+from cpgen_isaac.annotate.turns import FULL_CIRCLES, best_symmetry, other_sides, upright_axis
+from cpgen_isaac.demo import ends
+from cpgen_isaac.demo.skills import MAX_TURNS, Slack, Symmetry
+from cpgen_isaac.geometry import pose
+
+_NEAR = 0.012  # m: a body within this of the actor bears on where it goes.
+_REGION = 0.005  # m beyond the nearest point, the actor still nearly touches.
+_SMALLEST = 0.004  # m from the keypoints' centre, along each axis.
+_ALIKE = 0.0015  # m
+_SHIFTS = np.array([1, 2, 3, 4, 6, 8, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80]) / 1000
+_ROOMY = 0.015  # m of play.
+_HIGHEST_DROP = 0.04  # m
+_SIDEWAYS_TURNS = [(-60, -30, 30, 60)]  # Further round, a hand that comes from the side could not back off as it did.
+
+
+def nearest_body(stage: Stage, actor: Actor, step: int) -> str | None:
+    """The body that the most of the actor's surface is close to."""
+    points = pose.apply(actor.T_world_actor[step], actor.volume.points)
+    closeness = {name: (_NEAR - _distances(stage, name, step, points, _NEAR)).sum() for name in actor.obstacles}
+    return max((name for name in closeness if closeness[name] > 0), key=closeness.__getitem__, default=None)
+
+
+class Fit:
+    """The actor `body` arrives at step `arrival`, and is at rest by step `rest`. Poses are in the world, then."""
+
+    def __init__(self, outcome: Outcome, actor: Actor, body: str, reference: str, arrival: int, rest: int) -> None:
+        self._outcome, self._stage, self._actor = outcome, outcome.stage, actor
+        self._body, self._reference, self._arrival, self._rest = body, reference, arrival, rest
+        self._T_world_reference = self._stage.T_world_body[reference][rest]
+        self._T_arrival, self._T_rest = self._poses([arrival, rest])
+        self._points = actor.volume.points
+        at_rest = pose.apply(self._T_rest, self._points)
+        self._gaps = self._distances(at_rest)
+        self._near = self._gaps < min(self._gaps.min() + _REGION, 2 * _NEAR)
+        self._base = at_rest[:, 2] < at_rest[:, 2].min() + TOUCH
+        self._stands = rest > arrival and self._support(self._T_rest[None])[0, 0] > 0.2
+
+    @cached_property
+    def keypoints(self) -> np.ndarray:
+        """Four corners (4, 3) of the box round the region that has to fit: if it stands, level with its base."""
+        on_reference = (self._gaps[self._base] < TOUCH).mean() > 0.3
+        region = self._points[self._base if (self._stands and on_reference) or not self._near.any() else self._near]
+        low, high, axis = region.min(0), region.max(0), upright_axis(self._T_rest)
+        centre, half = (low + high) / 2, np.maximum((high - low) / 2, _SMALLEST)
+        if self._stands and axis is not None:
+            centre[axis], half[axis] = np.median(self._points[self._base, axis]), 0
+        return centre + half * [signs for signs in product((1, -1), repeat=3) if np.prod(signs) > 0]
+
+    def symmetries(self, way: list[int]) -> tuple[Symmetry, ...]:
+        """`way` holds steps along the way in."""
+        stage, body, path = self._stage, self._body, self._poses(way)
+        centre = pose.apply(pose.relative(self._T_world_reference, self._T_rest), self.keypoints.mean(0))
+
+        def reference_works(turns: np.ndarray) -> np.ndarray:
+            T_world_turned = pose.compose(self._T_world_reference, turns, pose.inverse(self._T_world_reference))
+            moved = pose.compose(T_world_turned[:, None], path)
+            rest = pose.compose(T_world_turned, self._T_rest)
+            same = self._same(self._distances(placed(rest, self._points[self._near])) - self._gaps[self._near])
+            return self._passes(same, moved, path, rest)
+
+        def actor_works(turns: np.ndarray) -> np.ndarray:
+            rest = pose.compose(self._T_rest, pose.inverse(turns))
+            if self._roomy:  # There is slack, so the search itself keeps it off the walls.
+                return self._supported(rest) & self._allowed(rest)
+            same = self._same(self._actor.volume.distance(placed(turns, self._points[self._near])))
+            return self._passes(same, pose.compose(path, pose.inverse(turns)[:, None]), path, rest)
+
+        sideways = pose.rotate(stage.demo.T_world_tool[self._arrival], ends.UP)[2] > -np.cos(np.pi / 4)
+        choices = _SIDEWAYS_TURNS if sideways else FULL_CIRCLES
+        through = self.keypoints.mean(0) if self._roomy else None
+        rolls = other_sides(stage, body, self._T_arrival, actor_works, of="actor")
+        own = best_symmetry(stage, body, upright_axis(self._T_arrival), actor_works, choices, through, of="actor")
+        other = best_symmetry(stage, self._reference, upright_axis(self._T_world_reference), reference_works)
+        if own and other and np.linalg.norm(placed(other.turns, centre[None]) - centre, axis=-1).max() < 0.05:
+            # They do the same. With room, turning the actor is what suits a reference of any proportions.
+            keep_own = len(own.turns) > len(other.turns) or (self._roomy and not sideways)
+            own, other = (own, None) if keep_own else (None, other)
+        found = [each for each in (rolls, other, own) if each]
+        return tuple(found if np.prod([len(each.turns) for each in found]) <= MAX_TURNS else found[:-1])
+
+    def slack(self) -> Slack | None:
+        """For what is set down with room to spare, or is dropped between walls or over a peg."""
+        axis = upright_axis(self._T_world_reference)
+        if axis is None or not self._stands:
+            return None
+        play, walled = self._play
+        guided = walled.sum() >= 3
+        if not self._roomy and not (guided and self._T_arrival[2] - self._T_rest[2] > TOUCH):
+            return None
+        top = pose.apply(self._T_world_reference, self._stage.volumes[self._reference].points)[:, 2].max()
+        depth = top - pose.apply(self._T_arrival, self._points)[:, 2].min()
+        spans = play * (0.7 if self._roomy else 0.5)
+        upward = pose.rotate(self._T_world_reference, np.eye(3)[axis])[2] > 0
+        spans[axis, int(upward)] = np.clip(depth - 0.01 if guided else 0, 0.004, _HIGHEST_DROP)
+        spans = (spans * (-1, 1) / np.reshape(self._stage.recording.shape(self._reference).scales, (3, 1))).round(3)
+        return Slack.model_validate(dict(zip("xyz", (spans + 0.0).tolist(), strict=True)))
+
+    @cached_property
+    def _play(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far (3, 2) it could go each way along the reference's level axes, and whether (3, 2) a wall is met."""
+        play, walled = np.zeros((3, 2)), np.zeros((3, 2), bool)
+        upright, overlap = upright_axis(self._T_world_reference), min(self._gap(self._T_arrival[None])[0], 0) - 0.0005
+        for axis, side in product(range(3), range(2)) if self._stands and upright is not None else ():
+            if axis != upright:
+                along = pose.rotate(self._T_world_reference, np.eye(3)[axis]) * (1, 1, 0) * (2 * side - 1)
+                shifts = pose.make(np.outer(_SHIFTS, along))
+                free = self._gap(pose.compose(shifts, self._T_arrival)) > overlap
+                rest = pose.compose(shifts, self._T_rest)
+                works = np.logical_and.accumulate(free & self._supported(rest) & self._allowed(rest))
+                play[axis, side], walled[axis, side] = (_SHIFTS * works).max(), not free.all()
+        return play, walled
+
+    @cached_property
+    def _roomy(self) -> bool:
+        return bool((self._play[0].sum(1) >= 2 * _ROOMY).sum() == 2)
+
+    def _poses(self, steps: list[int]) -> np.ndarray:
+        """Of the actor, with the reference held where it is at rest."""
+        T = pose.relative(self._stage.T_world_body[self._reference][steps], self._actor.T_world_actor[steps])
+        return pose.compose(self._T_world_reference, T)
+
+    def _distances(self, points: np.ndarray) -> np.ndarray:
+        return _distances(self._stage, self._reference, self._rest, points, 2 * _NEAR)
+
+    def _gap(self, T: np.ndarray) -> np.ndarray:
+        return self._stage.gaps(self._actor.volume, T, [self._reference], self._rest, TOUCH)
+
+    def _same(self, changes: np.ndarray) -> np.ndarray:
+        """Whether (n,) these changes in the near region's distances (n, P) leave it as it was."""
+        return (np.abs(changes) < _ALIKE + np.abs(self._gaps[self._near]) / 2).all(1)
+
+    def _passes(self, works: np.ndarray, paths: np.ndarray, recorded: np.ndarray, rest: np.ndarray) -> np.ndarray:
+        """Of the turns that still work, those whose path (n, W, 7) is as free as the recorded one and succeeds."""
+        floor = np.minimum(self._gap(recorded), 0) - _ALIKE
+        for row in np.flatnonzero(works):
+            works[row] = (self._gap(paths[row]) > floor).all()
+        return works & self._allowed(rest) if works.any() else works
+
+    def _support(self, T: np.ndarray) -> np.ndarray:
+        """The shares (n, 2) of its base that stand on anything, and on the reference."""
+        points = placed(T, self._points)
+        level = pose.apply(self._T_rest, self._points)[:, 2].min()
+        shares = np.zeros((len(T), 2))
+        for row in np.flatnonzero(np.abs(points[..., 2].min(1) - level) < TOUCH):
+            base = points[row, points[row, :, 2] < points[row, :, 2].min() + TOUCH] * (1, 1, 0) + (0, 0, level)
+            on = {b: _distances(self._stage, b, self._rest, base, 2 * TOUCH) < TOUCH for b in self._actor.obstacles}
+            shares[row] = (
+                np.mean(np.any([*on.values()], 0) | (level < self._stage.table + TOUCH)),
+                on[self._reference].mean(),
+            )
+        return shares
+
+    def _supported(self, T: np.ndarray) -> np.ndarray:
+        return (self._support(T) >= self._support(self._T_rest[None]) * (0.9, 0.6)).all(1)
+
+    def _allowed(self, T_rest: np.ndarray) -> np.ndarray:
+        """Whether the task would still be done. It is, if the body is taken elsewhere later."""
+        stage, end = self._stage, self._outcome.end
+        if any(hold.body == self._body and self._arrival < hold.start < end for hold in self._outcome.holds):
+            return np.ones(len(T_rest), bool)
+        T_end = pose.compose(stage.T_world_body[self._body][end], pose.relative(self._T_rest, T_rest))
+        return self._outcome.allows(self._body, T_end)
+
+
+def _distances(stage: Stage, body: str, step: int, points: np.ndarray, reach: float) -> np.ndarray:
+    """From points (..., 3) in the world."""
+    T_body_world = pose.inverse(stage.T_world_body[body][step])
+    return stage.volumes[body].distance(placed(T_body_world, points.reshape(-1, 3)), reach).reshape(points.shape[:-1])
