@@ -1,8 +1,10 @@
 """Merging shards or datasets into one file, in the order of their attempts' numbers."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +21,16 @@ def require_same_run(run: Run, other: Run, path: Path) -> None:
     for key in run.settings.keys() | other.settings.keys():
         if (here := run.settings.get(key)) != (there := other.settings.get(key)):
             raise UserError(f"{path} was made with other settings: its {key} is {there}, not {here}")
-    if run.cell != other.cell:
-        raise UserError(f"{path} was made with other settings: its cell differs")
+    for key, here, there in _differences(run.cell.model_dump(), other.cell.model_dump()):
+        raise UserError(f"{path} was made with other settings: its cell differs: {key} is {there}, not {here}")
+
+
+def _differences(here: Any, there: Any, key: str = "") -> Iterator[tuple[str, str, str]]:
+    if isinstance(here, dict) and isinstance(there, dict):
+        for name in here:
+            yield from _differences(here[name], there[name], f"{key}.{name}".lstrip("."))
+    elif here != there:
+        yield key, json.dumps(here), json.dumps(there)
 
 
 def merge(paths: Sequence[Path], output: Path, last: int | None = None, report: Report = ignore) -> None:
