@@ -8,7 +8,7 @@ from cpgen_isaac.sim.env import TaskEnv
 class Snapshot:
     """The scene's state, with what the controller and the success test remember.
 
-    Without the controller's targets, the fingers would drop what they hold. Contact forces are right again after a step.
+    Without the controller's targets, the fingers would drop what they hold. Contact forces are stale until a step.
     """
 
     def __init__(self, env: TaskEnv) -> None:

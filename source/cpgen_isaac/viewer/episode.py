@@ -60,7 +60,7 @@ def _stored_spans(attempt: Attempt) -> list[tuple[int, int]]:
 
 
 def _spans_by_gripper(attempt: Attempt, constraints: Sequence[Constraint]) -> list[tuple[int, int]]:
-    """A failed attempt stores only actions. A skill's reference is in place from the gripper's last change before it."""
+    """A failed attempt has only actions. A skill's reference is in place from the gripper's last change before it."""
     changes = [0, *np.flatnonzero(np.diff(attempt.executed_actions[:, 7] <= -0.999, prepend=False)).tolist()]
     closed = [stroke.closed for constraint in constraints for stroke in constraint.strokes]
     firsts = np.cumsum([0, *(len(constraint.strokes) for constraint in constraints)])[:-1]

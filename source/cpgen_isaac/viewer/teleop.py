@@ -43,6 +43,7 @@ class Teleop:
         self.command = Order(self._tool(), OPEN)
         self._history: list[tuple[Snapshot, Recorder, Order]] = []
         self._grip_steps = round((env.cell.gripper.delay + FINGER_TRAVEL / env.cell.gripper.speed) / CONTROL_DT)
+        self._leash = _LEASH + (env.cell.tracking_offset, 0)
         self._gripping = self._still = self._waited = self._streak = 0
         self._poses = pose.IDENTITY  # Of the tool and the bodies, after the last step.
         self.conditions: dict[str, bool] = {}
@@ -130,7 +131,7 @@ class Teleop:
             self._gripping = self._grip_steps
         strides = max(np.divide(pose.distance(command.T_base_tool, order.T_base_tool), STRIDE).max(), 1)
         T = pose.interpolate(command.T_base_tool, order.T_base_tool, np.array([1 / strides]))
-        lead, lead_before = (np.divide(pose.distance(tool, each), _LEASH).max() for each in (T, command.T_base_tool))
+        lead, lead_before = (np.divide(pose.distance(tool, each), self._leash).max() for each in (T, command.T_base_tool))
         free = lead <= max(1, lead_before)
         self.command = replace(order, T_base_tool=T if free else command.T_base_tool)
         self.blocked = not free and (self._still >= HOLD_STEPS or self._waited >= _LONGEST_WAIT)
