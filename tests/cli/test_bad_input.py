@@ -13,7 +13,7 @@ GENERATE = "generate --task LiftG --num_demos 2 --output_file out.hdf5"
         (f"{GENERATE} --input_file missing.hdf5 --skills good.yaml", "missing.hdf5 does not exist"),
         (f"{GENERATE} --input_file cut.hdf5 --skills good.yaml", "cut.hdf5 is cut off"),
         (f"{GENERATE} --input_file good.yaml --skills good.yaml", "good.yaml cannot be read as HDF5"),
-        (f"{GENERATE} --input_file old.hdf5", "one --skills file for each"),
+        (f"{GENERATE} --input_file old.hdf5 --skills good.yaml good.yaml", "one --skills file for each"),
         (f"{GENERATE} --skills missing.yaml", "missing.yaml: No such file"),
         (f"{GENERATE} --skills object.yaml", "unknown object 'ball'"),
         (f"{GENERATE} --skills steps.yaml", "[20, 9999]"),

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from cpgen_isaac import __version__
+from cpgen_isaac.annotate.sources import paired, skills_of
 from cpgen_isaac.dataset.records import Run, Simulator
 from cpgen_isaac.demo.constraint import Constraint
-from cpgen_isaac.demo.extract import load_constraints
+from cpgen_isaac.demo.extract import constraints_of
+from cpgen_isaac.demo.skills import Skills
+from cpgen_isaac.demo.source import SourceDemo, load_source
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.generate.method import METHODS, Method
 from cpgen_isaac.geometry.model import MAX_BODIES, bodies_of
@@ -62,19 +65,26 @@ class Settings:
         return method if self.perturbation is None else replace(method, perturbation=self.perturbation)
 
     @cached_property
-    def source_files(self) -> list[tuple[Path, Path]]:
-        """Each source demo, with its skills."""
-        if self.input_files and len(self.skills_files) != len(self.input_files):
-            raise UserError(
-                "give one --skills file for each --input_file: it says which steps are skills. See docs/skills.md"
-            )
-        skills = self.skills_files or [self.task.folder / "skills.yaml"]
-        return list(zip(self.input_files or [self.task.folder / "source.hdf5"] * len(skills), skills, strict=True))
+    def source_files(self) -> list[tuple[Path, Path | None]]:
+        """Each source demo, with its skills. None: they are proposed from the demo."""
+        return paired(self.task, self.input_files, self.skills_files)
+
+    @cached_property
+    def annotations(self) -> list[Skills]:
+        return [skills_of(self.task, *files) for files in self.source_files]
+
+    @cached_property
+    def demos(self) -> list[SourceDemo]:
+        pairs = zip(self.source_files, self.annotations, strict=True)
+        return [load_source(self.task, path, annotation) for (path, _), annotation in pairs]
 
     @cached_property
     def sources(self) -> list[list[Constraint]]:
         """Attempt k follows source k modulo their number."""
-        return [load_constraints(self.task, *files, subtasks=self.method.subtasks) for files in self.source_files]
+        return [
+            constraints_of(self.task, demo, annotation, skills_file, self.method.subtasks)
+            for demo, annotation, (_, skills_file) in zip(self.demos, self.annotations, self.source_files, strict=True)
+        ]
 
     def simulator(self, device: str) -> Simulator:
         return Simulator(device, self.physics, self.renderer)
