@@ -1,6 +1,6 @@
 """Convex parts, of which every object is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product
@@ -135,6 +135,11 @@ def _hull(vertex_bytes: bytes) -> _Hull:
     inward = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(1) < 0
     planes = hull.equations[np.unique(hull.equations.round(4) + 0.0, axis=0, return_index=True)[1]]
     return _Hull(planes, np.where(inward[:, None], hull.simplices[:, ::-1], hull.simplices), hull.volume)
+
+
+def centre_of(parts: Sequence[Part]) -> np.ndarray:
+    """About where (3,) their centre of mass is."""
+    return np.average([part.vertices.mean(0) for part in parts], axis=0, weights=[part.volume for part in parts])
 
 
 def _corners(points: np.ndarray) -> np.ndarray:

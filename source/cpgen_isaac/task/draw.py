@@ -9,7 +9,7 @@ import numpy as np
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.model import ObjectModel
-from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.geometry.part import Part, centre_of
 from cpgen_isaac.geometry.shape import Scale
 from cpgen_isaac.robot import panda
 from cpgen_isaac.robot.cell import Cell
@@ -50,7 +50,7 @@ def draw_poses(task: Task, objects: Mapping[str, Instance], grip_force: float, r
         poses = {name: _placed(task, name, model, spots[name], tips.get(name)) for name, model in models.items()}
         arm = np.clip(rng.normal(task.cell.home, ARM_NOISE), panda.LOWER + 0.1, panda.UPPER - 0.1)
         solids = [[part.moved(poses[name]) for part in model.parts_at_start] for name, model in models.items()]
-        if not any(_overlap(a, b) for a, b in combinations([*solids, _wrist_and_hand(task.cell, arm), obstacles], 2)):
+        if not any(overlap(a, b) for a, b in combinations([*solids, _wrist_and_hand(task.cell, arm), obstacles], 2)):
             return Scene(objects, poses, arm, grip_force, draw_response(task.cell, rng))
     raise UserError(
         f"{task.variant_name}: {_MAX_REDRAWS} draws left objects in overlap. Are they too large for their ranges?"
@@ -94,8 +94,7 @@ def _placed(task: Task, name: str, model: ObjectModel, spot: Sequence[float], ti
 def _at_rest(model: ObjectModel, T_level_object: np.ndarray) -> np.ndarray:
     """The orientation after rolling onto the face of the convex hull that lies under the centre of mass."""
     parts = [part.moved(T_level_object) for part in model.parts]
-    centre = np.average([part.vertices.mean(0) for part in parts], axis=0, weights=[part.volume for part in parts])
-    planes = Part(np.concatenate([part.vertices for part in parts]) - centre).planes
+    planes = Part(np.concatenate([part.vertices for part in parts]) - centre_of(parts)).planes
     down = np.array([0.0, 0.0, -1.0])
     normal = down
     for _ in planes:
@@ -112,7 +111,7 @@ def _wrist_and_hand(cell: Cell, arm: np.ndarray) -> list[Part]:
     return [part.moved(poses[link]) for link in list(poses)[5:] for part in cell.link_parts(link)]
 
 
-def _overlap(first: Sequence[Part], second: Sequence[Part]) -> bool:
+def overlap(first: Sequence[Part], second: Sequence[Part]) -> bool:
     if not first or not second:
         return False
     (low_a, high_a), (low_b, high_b) = (
