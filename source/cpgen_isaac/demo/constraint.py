@@ -51,6 +51,7 @@ class Constraint:
     bounds: np.ndarray  # (2, 3) the reference's bounding box.
     reference_shape: ShapeTransform
     actor_shape: ShapeTransform
+    T_reference_pushed: np.ndarray | None = None  # (W, 7) where the gripper pushes a free reference, from its start.
 
     def __len__(self) -> int:
         return len(self.T_reference_actor) - 1
@@ -62,8 +63,15 @@ class Constraint:
 
     @property
     def pick(self) -> int | None:
-        """The waypoint at which the reference itself is picked up."""
+        """The waypoint at which the reference itself is picked up, or starts to be pushed."""
+        if self.T_reference_pushed is not None:
+            return max(int((np.linalg.norm(self.T_reference_pushed[:, :3], axis=1) > 0.001).argmax()) - 1, 0)
         return next((s.start for s in self.strokes if s.holds and s.grips == self.skill.reference), None)
+
+    @property
+    def moved(self) -> list[str]:
+        """The bodies that the skill moves without carrying them."""
+        return [*self.link_positions, *[self.skill.reference] * (self.T_reference_pushed is not None)]
 
     def turns(self, symmetries: bool, flips: bool) -> tuple[np.ndarray, np.ndarray]:
         """Every way to do the skill: a turn (S, 7) of the reference, and one (S, 7) of the actor."""

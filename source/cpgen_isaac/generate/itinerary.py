@@ -155,8 +155,8 @@ def _skill_leg(problem: Problem, skill: SkillProblem, passage: Passage, index: i
 
 
 def _links_moving(constraint: Constraint) -> np.ndarray:
-    """Whether (W,) a link moves on the way to each waypoint."""
-    changes = (
-        np.abs(np.diff(positions, prepend=positions[0])) > 1e-3 for positions in constraint.link_positions.values()
-    )
+    """Whether (W,) a link, or an object that is pushed, moves on the way to each waypoint."""
+    pushed = () if constraint.T_reference_pushed is None else constraint.T_reference_pushed.T
+    tracks = *constraint.link_positions.values(), *pushed
+    changes = (np.abs(np.diff(positions, prepend=positions[0])) > 1e-3 for positions in tracks)
     return np.any([np.zeros(len(constraint), bool), *changes], axis=0)

@@ -88,6 +88,9 @@ def solve_passage(
     else:
         T_actor_tool, keypoints = pose.inverse(start.T_tool_held), pose.apply(start.T_tool_held[:, None], keypoints)
     T_base_tool = pose.compose(T_base_body[:, :, skill.reference], T_reference_actor, T_actor_tool[:, None])
+    if constraint.T_reference_pushed is not None:
+        T_reference_pushed = tensor(constraint.T_reference_pushed[list(waypoints)], env.device)
+        T_base_body[:, :, skill.reference] = pose.compose(T_base_body[:, :, skill.reference], T_reference_pushed)
 
     seeds = torch.where(choice.posture[:, None] == 0, start.q, tensor(_POSTURES, env.device)[choice.posture - 1])
     seeds = reach(seeds, T_base_tool[:, 0], problem.tool_offset)

@@ -136,13 +136,11 @@ class Screening:
 
     def _check_fingers_and_load(self, stroke: Stroke, span: slice) -> None:
         problem, constraint = self._problem, self._skill.constraint
-        pushed = [] if any(other.grips for other in constraint.strokes) else list(constraint.link_positions)
+        pushed = [] if any(other.grips for other in constraint.strokes) else constraint.moved
         if stroke.closed:
             # A grasp leaves room to spare, since its fingers will come as near to wherever the object is put down.
             margin = self._margin * (2 if self._skill.grasps else 1)
-            self._require_free(
-                FINGERS_HIT, stroke, span, margin, problem.mask([stroke.grips, *constraint.link_positions])
-            )
+            self._require_free(FINGERS_HIT, stroke, span, margin, problem.mask([stroke.grips, *constraint.moved]))
         else:
             self._fit_opening(stroke, span, problem.mask(pushed))
         if stroke.holds and constraint.skill.slack and stroke.grips != constraint.skill.reference:
