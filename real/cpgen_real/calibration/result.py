@@ -34,7 +34,7 @@ def cell_changes(cell: Cell, capture: Capture, fit: Fit, thickness: float) -> di
         fov = min(camera.vertical_fov, widest_fov(device.stream_lens, camera))
         view = {"vertical_fov": fov, "width": camera.width, "height": camera.height}
         changes["cameras"][name] = _placed(found.T_parent_camera) | view
-        record = {"date": capture.index.date, "serial": device.serial, "views": len(capture.views)}
+        record = {"date": str(capture.index.date), "serial": device.serial, "views": len(capture.views)}
         residuals = {"residual_px": round(found.residual, 2), "residual_mm": round(1000 * fit.residual, 2)}
         changes["realsense"][name] = {"calibration": record | residuals}
     return changes

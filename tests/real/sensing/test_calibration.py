@@ -142,7 +142,13 @@ def test_views_that_cannot_fix_the_poses_are_refused(run):
     T_front_board = pose.compose(T_front_lift, first.sightings["front"].T_camera_board)
     raised = first.sightings | {"front": Board().find(picture(T_front_board, np.random.default_rng(0)), LENS)}
     uneven = [replace(first, T_base_hand=pose.compose(lift, first.T_base_hand), sightings=raised), *run.views[1:]]
+    rng, fronts = np.random.default_rng(0), [view.sightings["front"] for view in run.views]
+    blurred = [
+        replace(view, sightings=view.sightings | {"front": replace(front, pixels=rng.normal(front.pixels, 1.3))})
+        for view, front in zip(run.views, fronts, strict=True)
+    ]
     for views, message in (
+        (blurred, "poor fit"),
         (one_axis, "too alike"),
         (one_place, "moved only 0 cm"),
         (swapped, "swapped|moved only"),
