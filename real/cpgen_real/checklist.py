@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.policy.policy import Policy
-from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.robot.cell import Cell
 from cpgen_real import checks
 from cpgen_real.arm import Arm
@@ -28,10 +27,8 @@ class Finding(NamedTuple):
 class Checklist:
     """`stack` closes the devices that it opens."""
 
-    def __init__(
-        self, stack: ExitStack, policy: Policy | None, masks: str, device: str, report: Report = ignore
-    ) -> None:
-        self._stack, self._policy, self._masks, self._device, self._report = stack, policy, masks, device, report
+    def __init__(self, stack: ExitStack, policy: Policy | None, masks: str, device: str) -> None:
+        self._stack, self._policy, self._masks, self._device = stack, policy, masks, device
         self.findings: list[Finding] = []
 
     def run_on_hardware(self, cell: Cell, realtime: bool) -> None:
@@ -85,7 +82,6 @@ class Checklist:
 
     def _open[T](self, name: str, attempt: Callable[[], T]) -> T | None:
         """Only a failure is noted."""
-        self._report(name)
         try:
             return attempt()
         except UserError as error:

@@ -48,7 +48,7 @@ def realtime_kernel() -> str:
 def usb(camera: Stream) -> str:
     if camera.usb and not camera.usb.startswith("3"):
         raise UserError(f"it is on USB {camera.usb}. Use a USB 3 port and cable, and no hub")
-    return f"{camera.model} {camera.serial}, {f'on USB {camera.usb}' if camera.usb else 'not on USB'}"
+    return f"{camera.model} {camera.serial}, on USB {camera.usb}" if camera.usb else "not on USB"
 
 
 def frame_rate(camera: Stream, clock: Clock) -> str:
@@ -59,7 +59,7 @@ def frame_rate(camera: Stream, clock: Clock) -> str:
         ages[taken] = now - taken
         if now > end:
             break
-    rate, age = (len(ages) - 1) / max(max(ages) - min(ages), 1e-9), max(ages.values())
+    rate, age = (1 / np.diff(list(ages)[1:]).mean() if len(ages) > 2 else 0), max(ages.values())
     found = f"{rate:.0f} frames a second, at most {1000 * age:.0f} ms old"
     if rate < 0.95 / CONTROL_DT or age > OLDEST_FRAME:
         raise UserError(f"{found}. Add light, give it a USB controller of its own, or change its fps in the cell")

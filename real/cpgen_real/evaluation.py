@@ -13,7 +13,7 @@ from cpgen_real.log import FORMAT
 from cpgen_real.operators import Operator, Quit
 from cpgen_real.pilot import Pilot, sample_at_rest
 from cpgen_real.rig import Rig, go_to_start, measure_link
-from cpgen_real.safety import Cause, Stop
+from cpgen_real.safety import Cause, Stop, signals_as_stops
 from cpgen_real.trial import Trial
 
 RESULTS = "results.json"
@@ -80,14 +80,16 @@ def evaluate(
 def _run_trial(rig: Rig, pilot: Pilot, operator: Operator, results: Results, max_steps: int) -> Stop | None:
     number, trial = len(results.trials) + 1, Trial(rig, pilot)
     log = trial.log
-    try:
-        trial.run(max_steps, operator.finished)
-    finally:
-        if log.stop:
-            operator.tell(f"Trial {number} STOPPED, which counts as a failure. {log.stop}")
-            results.add(False, log.steps, log.stop)
-        log.save(results.folder / f"trial_{number:03}.hdf5")
-    if not log.stop:
+    with signals_as_stops(trial.servo.halt):
+        try:
+            trial.run(max_steps, operator.finished)
+        finally:
+            if log.stop:
+                results.add(False, log.steps, log.stop)
+            log.save(results.folder / f"trial_{number:03}.hdf5")
+    if log.stop:
+        operator.tell(f"Trial {number} STOPPED, which counts as a failure. {log.stop}")
+    elif not trial.servo.stop:
         results.add(success := operator.score(), log.steps, None)
         operator.tell(f"Trial {number} {'succeeded' if success else 'failed'} after {log.steps} steps")
-    return log.stop
+    return trial.servo.stop

@@ -1,5 +1,8 @@
 """The limits on every command, and the causes for which the arm stops."""
 
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 import numpy as np
@@ -38,6 +41,22 @@ class Stop(Exception):
     def as_error(self) -> BaseException:
         """What ends a command after this stop."""
         return KeyboardInterrupt() if self.cause == Cause.INTERRUPTED else UserError(f"the arm was stopped. {self}")
+
+
+@contextmanager
+def signals_as_stops(halt: Callable[[Stop], None]) -> Iterator[None]:
+    """Within the block Ctrl-C is a stop like the others, so that it cannot land halfway through a command or a file."""
+    names = {signal.SIGINT: "Ctrl-C", signal.SIGTERM: "SIGTERM", signal.SIGHUP: "the terminal closed"}
+
+    def interrupt(number: int, _: object) -> None:
+        halt(Stop(Cause.INTERRUPTED, names[signal.Signals(number)]))
+
+    handlers = {number: signal.signal(number, interrupt) for number in names}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 class Limiter:

@@ -5,7 +5,6 @@ arm does, and is the watchdog. After a stop, a `Servo` accepts nothing more.
 """
 
 import math
-import signal
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,7 +19,7 @@ from cpgen_isaac.robot.panda import CONTROL_DT
 from cpgen_real.arm import LINK_ERRORS, Arm, ArmState
 from cpgen_real.clock import Clock, wait_for
 from cpgen_real.gripper import Gripper, GripperGoals
-from cpgen_real.safety import Cause, Limiter, Stop
+from cpgen_real.safety import Cause, Limiter, Stop, signals_as_stops
 
 TICK = 0.01
 
@@ -64,7 +63,7 @@ class Servo:
 
     def run(self, drive: Callable[[], None]) -> Stop | None:
         """Call `drive`, during which the arm follows `command`. However that ends, the arm is brought to rest."""
-        with self._stopping_on_signals(), ExitStack() as stack:
+        with signals_as_stops(self.halt), ExitStack() as stack:
             try:
                 self._start(stack)
                 drive()
@@ -192,21 +191,6 @@ class Servo:
                     raise Stop(Cause.LOST_LINK, "the robot did not end its controller")
         except Stop as stop:
             self.halt(stop)
-
-    @contextmanager
-    def _stopping_on_signals(self) -> Iterator[None]:
-        """Ctrl-C is a stop like the others, so that it cannot land halfway through a command."""
-        numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-
-        def interrupt(number: int, _: object) -> None:
-            self.halt(Stop(Cause.INTERRUPTED, "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name))
-
-        handlers = [signal.signal(number, interrupt) for number in numbers]
-        try:
-            yield
-        finally:
-            for number, handler in zip(numbers, handlers, strict=True):
-                signal.signal(number, handler)
 
 
 @contextmanager

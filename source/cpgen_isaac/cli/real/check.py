@@ -8,7 +8,6 @@ import argparse
 import json
 import sys
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -37,8 +36,14 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     device = arguments.choose_device(args.device)
     policy = load_policy(args.checkpoint, device, args.sampling_steps) if args.checkpoint else None
     cell = options.read_cell(args, policy.card.cell if policy else find_task(args.task).cell)
+    print("Checking...", file=sys.stderr)
     with ExitStack() as stack:
-        checklist = Checklist(stack, policy, args.masks, device, partial(print, "Checking:", file=sys.stderr))
+        checklist = Checklist(
+            stack,
+            policy,
+            args.masks,
+            device,
+        )
         if args.rehearse:
             from cpgen_real.rehearsal.stage import open_stage
 
