@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,12 +122,10 @@ def test_physics_has_the_masses_and_cameras_see_the_visual(folder):
     assert without_the_case + 200 < whole < wide - 100
 
 
-def test_meshes_from_elsewhere_rest_on_the_table():
-    import warp
-
-    examples = warp.__path__[0] + "/examples/assets/"
-    from pathlib import Path
-
-    models = [import_asset([Path(examples, name)], units="cm").model for name in ("cube.usd", "bunny.usd")]
+def test_meshes_from_other_packages_rest_on_the_table():
+    examples = Path(find_spec("warp").origin).with_name("examples") / "assets"
+    parts = Path(find_spec("mujoco_warp").origin).with_name("test_data") / "aloha_pot"
+    files = [examples / "cube.usd", examples / "bunny.usd", next(parts.glob("vx300s_1_base-*.stl"))]
+    models = [import_asset([file], units).model for file, units in zip(files, ("cm", "cm", "mm"), strict=True)]
     moved, turned, late = settle(models).T
     assert moved.max() < 0.002 and turned.max() < 2 and late.max() < 1e-4

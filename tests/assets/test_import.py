@@ -5,6 +5,7 @@ import pytest
 import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from cpgen_isaac.assets import load_asset, meshes
 from cpgen_isaac.assets.convex import MAX_VERTICES, hull
@@ -67,6 +68,16 @@ def test_an_obj_with_quads_a_missing_material_and_windows_line_ends(tmp_path):
     lines += ["vn 0 0 1", *("f " + " ".join(f"{corner}//1" for corner in quad) for quad in quads)]
     (tmp_path / "block.obj").write_bytes("\r\n".join(lines).encode("latin-1"))
     assert_is_the_block(import_asset([tmp_path / "block.obj"]).model)
+
+
+@pytest.mark.parametrize(("material", "colour"), [("Kd 1 0 0", (1, 0, 0)), ("map_Kd skin.png", (0, 1, 0))])
+def test_an_obj_has_the_colour_of_its_material_or_texture(material, colour, tmp_path):
+    Image.new("RGB", (8, 8), "lime").save(tmp_path / "skin.png")
+    (tmp_path / "block.mtl").write_text(f"newmtl paint\n{material}\n")
+    lines = ["mtllib block.mtl", "usemtl paint", "vt 0.5 0.5", *("v {} {} {}".format(*v) for v in block().vertices)]
+    lines += ["f {}/1 {}/1 {}/1".format(*face) for face in block().faces + 1]
+    (tmp_path / "block.obj").write_text("\n".join(lines))
+    assert import_asset([tmp_path / "block.obj"]).model.visual.colour == colour
 
 
 @pytest.mark.parametrize("fault", ["inside out", "some flipped", "two-sided", "no base", "hole", "void", "speck"])

@@ -99,10 +99,10 @@ def _split(solid: Surface, tolerance: float) -> list[np.ndarray]:
     return _merged([part.clip(*solid.bounds) for part in parts], probe, tolerance)
 
 
-def _bridged(points: np.ndarray, solid: Probe, tolerance: float) -> float:
+def _bridged(points: np.ndarray, solid: Probe, tolerance: float, samples: int = 50_000) -> float:
     """How far the hull of `points` stands off the solid, or 0 if that is under half the tolerance."""
-    skin = Surface(points, ConvexHull(points, qhull_options="QJ").simplices)
-    spots = skin.sample(int(np.clip(skin.area / (2 * tolerance) ** 2, 100, 20_000)))
+    skin = Surface(points, _joggled_hull(points).simplices)
+    spots = skin.sample(int(np.clip(3 * skin.area / tolerance**2, 100, samples)))
     distances = solid.distance(spots)
     far = distances > tolerance / 2
     return float(distances[far][~solid.contains(spots[far])].max(initial=0)) if far.any() else 0.0
@@ -110,20 +110,33 @@ def _bridged(points: np.ndarray, solid: Probe, tolerance: float) -> float:
 
 def _merged(clouds: list[np.ndarray], solid: Probe, tolerance: float) -> list[np.ndarray]:
     """Neighbours are joined, the best pair first, while their hull fits. CoACD cuts a noisy scan too finely."""
-    parts = dict(enumerate(cloud for cloud in clouds if len(cloud) > 3))
+    parts = dict(enumerate(_joggled_hull(cloud) for cloud in clouds if len(cloud) > 3))
 
-    def gap(first: int, second: int) -> float:
-        a, b = parts[first], parts[second]
-        apart = (a.min(0) > b.max(0) + tolerance).any() or (b.min(0) > a.max(0) + tolerance).any()
-        return np.inf if apart else _bridged(np.vstack([a, b]), solid, tolerance)
+    def both(pair: tuple[int, int]) -> np.ndarray:
+        return np.vstack([parts[index].points[parts[index].vertices] for index in pair])
 
-    gaps = {pair: gap(*pair) for pair in combinations(parts, 2)}
-    while gaps and gaps[best := min(gaps, key=gaps.__getitem__)] < tolerance:
-        kept, gone = best
-        both = np.vstack([parts[kept], parts.pop(gone)])
-        parts[kept] = both[ConvexHull(both, qhull_options="QJ").vertices]
-        gaps = {pair: gap(*pair) if kept in pair else value for pair, value in gaps.items() if gone not in pair}
-    return list(parts.values())
+    def rough_gap(pair: tuple[int, int]) -> float:
+        a, b = (parts[index] for index in pair)
+        if (a.min_bound > b.max_bound + tolerance).any() or (b.min_bound > a.max_bound + tolerance).any():
+            return np.inf
+        union = _joggled_hull(both(pair))
+        if union.volume - a.volume - b.volume > tolerance * union.area / 4:  # It would overlap others, and weigh twice.
+            return np.inf
+        return _bridged(union.points, solid, tolerance, samples=300)
+
+    gaps = {pair: rough_gap(pair) for pair in combinations(parts, 2)}
+    while gaps and gaps.pop(best := min(gaps, key=gaps.__getitem__)) < tolerance:
+        if _bridged(both(best), solid, tolerance) < tolerance:
+            kept, gone = best
+            parts[kept] = _joggled_hull(both(best))
+            del parts[gone]
+            gaps = {pair: rough_gap(pair) if kept in pair else gap for pair, gap in gaps.items() if gone not in pair}
+    return [part.points for part in parts.values()]
+
+
+def _joggled_hull(points: np.ndarray) -> ConvexHull:
+    """One that exists even if the points are flat."""
+    return ConvexHull(points, qhull_options="QJ")
 
 
 def _coacd(solid: Surface, tolerance: float, remesh: str) -> list[np.ndarray]:

@@ -16,6 +16,7 @@ SUFFIXES = (".obj", ".stl", ".ply", *_GLTF, *_USD)
 STATE_THEIR_UNITS = (*_GLTF, *_USD)
 MAX_MEGABYTES = 300
 MAX_TRIANGLES = 3_000_000
+_PLACEHOLDER = (2, 2)  # The size of the texture that trimesh gives a mesh which lacks its own.
 _GLTF_COMPRESSIONS = (b"KHR_draco_mesh_compression", b"EXT_meshopt_compression")
 
 
@@ -79,7 +80,10 @@ def _colour(mesh: trimesh.Trimesh) -> Colour:
     if not visual.defined:
         return GREY
     if visual.kind == "texture":
-        colours = visual.material.main_color if visual.uv is None else visual.to_color().vertex_colors
+        painted = getattr(visual.material, "image", None) or getattr(visual.material, "baseColorTexture", None)
+        colours = visual.material.main_color
+        if painted and visual.uv is not None and painted.size != _PLACEHOLDER:
+            colours = trimesh.visual.uv_to_color(visual.uv, painted)
     else:
         colours = visual.face_colors if visual.kind == "face" else visual.vertex_colors
     return tuple((np.median(np.reshape(colours, (-1, 4))[:, :3], axis=0) / 255).round(3).tolist())
