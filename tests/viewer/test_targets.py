@@ -84,3 +84,19 @@ def test_keypoints_on_one_line_cannot_be_saved(tmp_path):
     draft = own_draft("Square")
     draft.change(1, keypoints=((0, 0, 0), (0.01, 0, 0), (0.02, 0, 0)))
     assert "not on one line" in draft.problem and len(draft.episode.constraints) == 2
+
+
+@pytest.mark.parametrize("name", ["MugCleanup", "Kitchen", "Threading"])
+def test_any_boundaries_give_a_preview_or_a_problem(name):
+    draft, rng, sound = own_draft(name), np.random.default_rng(0), 0
+    for _ in range(25):
+        index = int(rng.integers(len(draft.skills)))
+        steps = draft.skills[index].steps
+        draft.change(index, steps=tuple(np.add(steps, rng.integers(-45, 45, 2) * rng.integers(2, size=2)).tolist()))
+        if not draft.problem:
+            episode, sound = draft.episode, sound + 1
+            assert np.isfinite(
+                Targets(episode.constraints[index], episode.motion, episode.spans[index][0], {}).paths
+            ).all()
+        draft.skills[index] = draft.skills[index].model_copy(update={"steps": steps})
+    assert 0 < sound < 25

@@ -66,7 +66,10 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     if output.resolve() == own_source.resolve():
         print(f"Next, find its skills: cpgen annotate --task {shlex.quote(args.task)} --overwrite", file=out)
     else:
-        source = shlex.join(["--task", args.task, "--input_file", str(output)])
+        name = task.with_new_shapes().variant_name if is_installed(task) else args.task
+        source = shlex.join(
+            ["--task", name, "--input_file", str(output), *["--cell", str(args.cell)] * bool(args.cell)]
+        )
         print(f"Next: cpgen generate {source} --num_demos 20 --output_file dataset.hdf5", file=out)
 
 

@@ -7,6 +7,7 @@ cpgen view --task Square
 
 import argparse
 import contextlib
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -25,14 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, nargs="?", help="(default: the source demo of --task)")
     parser.add_argument("--task", help="needed for a demo from elsewhere (default: the one that the file names)")
     parser.add_argument(
-        "--skills", type=Path, nargs="+", default=[], help="(default: the task's own, or proposed ones)"
+        "--skills",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="(default: the task's own, NAME.skills.yaml, or else proposed)",
     )
     parser.add_argument("--output_file", type=Path, help="where a source demo's edited skills are saved")
-    dataset = parser.add_argument_group("for a dataset")
-    which = dataset.add_mutually_exclusive_group()
+    which = parser.add_mutually_exclusive_group()
     which.add_argument("--demo", type=arguments.non_negative, help="start with this demo")
     which.add_argument("--attempt", type=arguments.non_negative, help="start with this attempt, kept or failed")
-    dataset.add_argument("--input_file", type=Path, nargs="+", default=[], help="as it was given to `generate`")
+    parser.add_argument("--input_file", type=Path, nargs="+", default=[], help="the source demos of a dataset")
     add_server(parser)
 
 
@@ -47,8 +51,11 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
         dataset = Dataset(file) if "cpgen_format" in file.attrs else None
         if dataset is not None and "sources" in dataset.run.settings:
             _view_dataset(args, dataset, out)
-        elif args.task or dataset:
-            _view_source(args, find_task(args.task or dataset and dataset.run.settings["task"]), path, out)
+        elif dataset is not None:
+            task = find_task(args.task or dataset.run.settings["task"])
+            _view_source(args, replace(task, cell=dataset.run.cell), path, out)
+        elif args.task:
+            _view_source(args, find_task(args.task), path, out)
         else:
             raise UserError(f"{path} does not say what its objects look like. Give its --task")
 
@@ -79,18 +86,19 @@ def _view_dataset(args: argparse.Namespace, dataset: "Dataset", out: TextIO) -> 
 def _view_source(args: argparse.Namespace, task: "Task", path: Path, out: TextIO) -> None:
     from cpgen_isaac.demo.skills import skills_yaml
     from cpgen_isaac.viewer.draft import open_draft
-    from cpgen_isaac.viewer.editor import Editor, default_output
+    from cpgen_isaac.viewer.editor import Editor, spare_installed
     from cpgen_isaac.viewer.page import serve
 
-    if args.demo is not None or args.attempt is not None or args.input_file or args.skills[1:]:
-        raise UserError(f"{path} is a source demo: it takes one --skills, and no --demo, --attempt or --input_file")
+    if args.attempt is not None or args.input_file or len(args.skills) + (args.demo is not None) > 1:
+        raise UserError(f"{path} is a source demo: it takes one --skills or a --demo, and no --attempt or --input_file")
     if args.output_file and args.output_file.suffix.lower() not in (".yaml", ".yml"):
         raise UserError(f"skills go to a .yaml file, not to {args.output_file}")
-    is_own = path.resolve() == (task.folder / "source.hdf5").resolve() and (task.folder / "skills.yaml").exists()
-    skills = args.skills[0] if args.skills else task.folder / "skills.yaml" if is_own else None
-    draft = open_draft(task, path, skills)
+    is_own = path.resolve() == (task.folder / "source.hdf5").resolve()
+    usual = task.folder / "skills.yaml" if is_own else path.with_suffix(".skills.yaml")
+    skills = args.skills[0] if args.skills else usual if usual.exists() and args.demo is None else None
+    draft = open_draft(task, path, skills, None if args.demo is None else str(args.demo))
     with serve(f"{task.name}: {path.name}", args.host, args.port) as page:
-        _run(page, Editor(page, draft, args.output_file or default_output(task, path, skills)).view, out)
+        _run(page, Editor(page, draft, args.output_file or spare_installed(task, skills or usual)).view, out)
     if draft.unsaved:
         print(f"# These edits were not saved.\n{skills_yaml(draft.annotation)}", file=out)
 

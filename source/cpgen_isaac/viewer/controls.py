@@ -41,7 +41,7 @@ class Controls:
         )
         page.on(self._handle.on_update, self._drag)
         names = list(teleop.scene.objects)
-        page.on(gui.add_button_group("Go above", names).on_click, lambda event: self._go_above(event.target.value))
+        page.on_value(gui.add_button_group("Go above", names).on_click, self._go_above)
         self._grip = gui.add_button("Close the gripper (G)", color="gray")
         for subscribe in (self._grip.on_click, gui.add_command("Open or close the gripper", hotkey="G").on_trigger):
             page.on(subscribe, lambda _: teleop.toggle_gripper())

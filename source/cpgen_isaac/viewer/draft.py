@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from cpgen_isaac.annotate.sources import annotate
 from cpgen_isaac.dataset.output import check_output
 from cpgen_isaac.dataset.reader import Dataset, open_hdf5
 from cpgen_isaac.demo.constraint import Constraint
@@ -29,11 +30,9 @@ class Draft:
         self._constraints: list[Constraint] = []
         with open_hdf5(path) as file:
             if "cpgen_format" in file.attrs and not (reading.objects or reading.sizes or reading.tool):
-                dataset = Dataset(file)
-                self.cell = dataset.run.cell
-                self.motion = recorded_motion(dataset.demo(int(self._demo.name.removeprefix("demo_"))))
+                self.motion = recorded_motion(Dataset(file).demo(int(self._demo.name.removeprefix("demo_"))))
             else:
-                self.cell, self.motion = task.cell, from_recording(task, Recording(task, self._demo))
+                self.motion = from_recording(task, Recording(task, self._demo))
         if skills:
             self._extract()
 
@@ -74,9 +73,13 @@ class Draft:
             self.problem = error.errors()[0]["msg"].removeprefix("Value error, ")
 
 
-def open_draft(task: Task, path: Path, skills_file: Path | None) -> Draft:
-    """With no file of skills they are proposed. A demo for which none can be is still shown."""
-    if skills_file:
-        annotation = read_yaml(skills_file, Skills)
-        return Draft(task, path, annotation, list(annotation.skills))
-    return Draft(task, path, Reading(), [], "It has no skills.")
+def open_draft(task: Task, path: Path, skills_file: Path | None, demo: str | None = None) -> Draft:
+    """With no file of skills they are proposed. A demo for which none can be, such as a failed one, is still shown."""
+    reading = Reading(demo=demo)
+    try:
+        annotation = read_yaml(skills_file, Skills) if skills_file else annotate(task, path, reading)
+    except UserError as error:
+        if skills_file or not task.objects.keys() & load_source(task, path, reading).T_world_object.keys():
+            raise
+        return Draft(task, path, reading, [], f"No skills can be proposed. {error}")
+    return Draft(task, path, annotation, list(annotation.skills))

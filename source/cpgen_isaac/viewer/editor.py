@@ -18,9 +18,8 @@ from cpgen_isaac.viewer.view import ViewPage
 _NONE = "Choose one to move"
 
 
-def default_output(task: Task, demo: Path, skills_file: Path | None) -> Path:
-    """The file that the skills came from, or one beside the demo; but never one in an installed task's folder."""
-    path = skills_file or demo.with_suffix(".skills.yaml")
+def spare_installed(task: Task, path: Path) -> Path:
+    """Where to save skills by default: `path`, unless that is in an installed task's folder."""
     installed = any(path.resolve().is_relative_to(each.folder.resolve()) for each in installed_tasks().values())
     return Path(f"{task.name}.skills.yaml") if installed else path
 
@@ -30,7 +29,7 @@ class Editor:
 
     def __init__(self, page: Page, draft: Draft, output: Path) -> None:
         self._page, self._draft, self._output, self._may_replace, gui = page, draft, output, False, page.gui
-        self.view = ViewPage(page, draft.cell, draft.task)
+        self.view = ViewPage(page, draft.task.cell, draft.task)
         self.view.open(draft.episode)
         if not draft.skills:
             gui.add_html(line(draft.problem, RED))
@@ -48,9 +47,9 @@ class Editor:
             "/actor/keypoint", scale=0.04, disable_rotations=True, disable_sliders=True, depth_test=False
         )
         for end, slider in enumerate(self._ends):
-            page.on(slider.on_update, partial(self._move_end, end))
+            page.on_value(slider.on_update, partial(self._move_end, end))
         page.on(self._keypoint.on_update, lambda _: self._show())
-        page.on(self._position.on_update, lambda event: self._move_keypoint(np.divide(event.target.value, 1000)))
+        page.on_value(self._position.on_update, lambda millimetres: self._move_keypoint(np.divide(millimetres, 1000)))
         page.on(self._handle.on_update, self._drag)
         page.on(
             self._save.on_click, lambda _: self._ask() if output.exists() and not self._may_replace else self._write()
@@ -61,10 +60,10 @@ class Editor:
     def _chosen(self) -> int | None:
         return None if self._keypoint.value == _NONE else int(self._keypoint.value) - 1
 
-    def _move_end(self, end: int, event: Any) -> None:
+    def _move_end(self, end: int, step: int) -> None:
         steps = list(self._draft.skills[self.view.skill].steps)
-        steps[end] = event.target.value
-        self._change(steps[end] - end, steps=tuple(steps))
+        steps[end] = step
+        self._change(step - end, steps=tuple(steps))
 
     def _drag(self, event: Any) -> None:
         self._dragging = event.phase != "end"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cpgen_isaac.demo.recording import Recording
+from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.robot import panda
@@ -59,6 +60,8 @@ def from_recording(task: Task, recording: Recording) -> Motion:
     """A demo from elsewhere has no arm and a frame of its own, so its objects are set down in the table's middle."""
     demo = recording.demo
     recorded = {name: T for name, T in demo.T_world_object.items() if name in task.objects}
+    if not recorded:
+        raise UserError(f"the demo has poses of {', '.join(demo.T_world_object)}, none of which is in {task.name}")
     objects = {name: Instance(task.objects[name], recording.shape(name)) for name in recorded}
     points = np.concatenate([pose.apply(T[0], objects[name].model.vertices) for name, T in recorded.items()])
     low, high = points.min(0), points.max(0)

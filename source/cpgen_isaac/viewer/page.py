@@ -44,6 +44,15 @@ class Page:
 
         subscribe(post)
 
+    def on_value(self, subscribe: Callable[[Any], object], handle: Callable[[Any], object]) -> None:
+        """As `on`, but `handle` gets the value that the person set, even if the page has since written another."""
+
+        async def post(event: Any) -> None:
+            if event.client is not None:
+                self.post(partial(handle, event.target.value))
+
+        subscribe(post)
+
     def post(self, call: Callable[[], object]) -> None:
         """Have `wait` make a call. Any thread may ask."""
         self._events.put(call)

@@ -48,8 +48,8 @@ class Picker:
             gui.add_html(line(f"No target paths: {note}", GREY), visible=bool(note))
         self.view = ViewPage(page, dataset.run.cell, task)
         self._open: int | None = None
-        page.on(self._demo.on_update, lambda _: self._open_demo())
-        page.on(self._failed.on_update, lambda _: self._open_failure())
+        page.on_value(self._demo.on_update, self._open_demo)
+        page.on_value(self._failed.on_update, self._open_failure)
 
     def open(self, number: int) -> None:
         if number == self._open:
@@ -69,9 +69,9 @@ class Picker:
             self._demo.value = int(np.searchsorted(self._numbers[self._dataset.kept_rows], number))
             self._verdict.content = line(f"Demo {self._demo.value} is attempt {number}, which was kept.", GREEN)
 
-    def _open_demo(self) -> None:
-        self.open(int(self._numbers[self._dataset.kept_rows[np.clip(self._demo.value, 0, len(self._dataset) - 1)]]))
+    def _open_demo(self, demo: int) -> None:
+        self.open(int(self._numbers[self._dataset.kept_rows[np.clip(demo, 0, len(self._dataset) - 1)]]))
 
-    def _open_failure(self) -> None:
-        if self._failed.value in self._failures:
-            self.open(self._failures[self._failed.value])
+    def _open_failure(self, text: str) -> None:
+        if text in self._failures:
+            self.open(self._failures[text])

@@ -34,9 +34,9 @@ class ShapeSliders:
         self._sliders = [[page.gui.add_slider(axis, *_RANGE, 0.01, 1.0, marks=()) for axis in "xyz"] for _ in range(2)]
         for row, sliders in enumerate(self._sliders):
             for axis, slider in enumerate(sliders):
-                page.on(slider.on_update, partial(self._slide, row, axis))
+                page.on_value(slider.on_update, partial(self._slide, row, axis))
         buttons = page.gui.add_button_group("Shapes", ["As recorded", "Draw from the task"][: 2 if task else 1])
-        page.on(buttons.on_click, lambda event: self._choose(event.target.value == "As recorded"))
+        page.on_value(buttons.on_click, lambda label: self._choose(label == "As recorded"))
 
     def show(self, names: Sequence[str], objects: Mapping[str, Instance]) -> None:
         self._shown = [(name, objects[name]) for name in names]
@@ -48,11 +48,11 @@ class ShapeSliders:
                 slider.min, slider.max = min(_RANGE[0], factor), max(_RANGE[1], factor)
                 slider.label, slider.value = f"{name} {axis}", round(factor, 2)
 
-    def _slide(self, row: int, axis: int, event: Any) -> None:
+    def _slide(self, row: int, axis: int, factor: float) -> None:
         for name, shown in self._shown[row : row + 1]:
             instance = self.reshaped.get(name, shown)
             scales = np.array(instance.shape.scales, float)
-            scales[axis] = max(event.target.value, event.target.min)
+            scales[axis] = np.clip(factor, 0.1, 10)  # What is typed may be outside the slider's range.
             self.reshaped[name] = replace(instance, shape=rescaled(instance.shape, scales))
             self._on_change()
 

@@ -131,7 +131,9 @@ class Teleop:
             self._gripping = self._grip_steps
         strides = max(np.divide(pose.distance(command.T_base_tool, order.T_base_tool), STRIDE).max(), 1)
         T = pose.interpolate(command.T_base_tool, order.T_base_tool, np.array([1 / strides]))
-        lead, lead_before = (np.divide(pose.distance(tool, each), self._leash).max() for each in (T, command.T_base_tool))
+        lead, lead_before = (
+            np.divide(pose.distance(tool, each), self._leash).max() for each in (T, command.T_base_tool)
+        )
         free = lead <= max(1, lead_before)
         self.command = replace(order, T_base_tool=T if free else command.T_base_tool)
         self.blocked = not free and (self._still >= HOLD_STEPS or self._waited >= _LONGEST_WAIT)

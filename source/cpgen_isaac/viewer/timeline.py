@@ -9,7 +9,7 @@ from cpgen_isaac.viewer.page import Page
 SKILL_COLOURS = ((37, 99, 235), (219, 39, 119), (13, 148, 136), (217, 119, 6), (124, 58, 237), (101, 163, 13))
 _BAR = '<div style="position:relative;height:1.5em;margin:0 .9em .6em;background:#e5e7eb;font-size:.8em">{}</div>'
 _SPAN = (
-    '<div style="position:absolute;left:{:.2%};width:{:.2%};height:100%;background:rgb{};color:#fff;'
+    '<div style="position:absolute;left:{:.2%};width:{:.2%};min-width:1.1em;height:100%;background:rgb{};color:#fff;'
     'text-align:center;line-height:1.5em">{}</div>'
 )
 _HEAD = '<div style="position:absolute;left:{:.2%};top:-15%;height:130%;border-left:2px solid #111"></div>'

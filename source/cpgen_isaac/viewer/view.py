@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cpgen_isaac.robot.cell import Cell
-from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.robot.panda import CONTROL_DT, FINGER_LINKS, link_poses
 from cpgen_isaac.task.task import Task
 from cpgen_isaac.viewer.episode import Episode
 from cpgen_isaac.viewer.motion import Motion
@@ -43,9 +43,9 @@ class ViewPage:
             self._preview = gui.add_checkbox("Preview", False, hint="Show the adapted skill in place of the recording.")
             self._caption = gui.add_html(line("The adapted skill, with no arm or physics.", GREY))
         self._previewing = False
-        page.on(self._skills.on_update, lambda event: self._choose(event.target.options.index(event.target.value)))
-        page.on(see_through.on_update, lambda event: self._see_through(event.target.value))
-        page.on(self._preview.on_update, lambda event: self._set_preview(event.target.value))
+        page.on_value(self._skills.on_update, lambda title: self._choose(int(title.partition(".")[0]) - 1))
+        page.on_value(see_through.on_update, self._see_through)
+        page.on_value(self._preview.on_update, self._set_preview)
 
     @property
     def motion(self) -> Motion:
@@ -62,6 +62,8 @@ class ViewPage:
     def frame_camera(self) -> None:
         motion = self.episode.motion
         paths = [*motion.T_base_object.values(), *([] if motion.T_base_tool is None else [motion.T_base_tool])]
+        if motion.joints is not None:
+            paths.append(link_poses(motion.joints[0])[FINGER_LINKS[0]][None])
         self._stage.look_at(np.concatenate(paths)[:, :3])
 
     def amend(self, episode: Episode, step: int | None = None) -> None:
