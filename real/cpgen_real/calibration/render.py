@@ -13,7 +13,7 @@ _NEAR = 0.01  # m, as in the simulator.
 
 def render_cell(cell: Cell, joints: np.ndarray, lens: Lens, T_base_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The depth (H, W) in metres, 0 where nothing is, and the robot's mask, at `joints` (9,)."""
-    meshes = [(item.part.vertices, item.part.triangles) for item in (cell.table, *cell.obstacles)]
+    meshes = [(part.vertices, part.triangles) for fixture in cell.fixtures.values() for part in fixture.parts]
     fixtures = len(meshes)
     for name, T_base_link in panda.link_poses(joints).items():
         meshes += [(pose.apply(T_base_link, vertices), faces) for vertices, faces in _link_meshes(cell, name)]
