@@ -29,7 +29,9 @@ def score(episodes: Sequence[Attempt], trained_on: Collection[tuple[str, str]] =
             Counter(f.detail.partition(":")[0] if ":" in f.detail else f.cause for f in unmet).most_common()
         ),
         "failed_episodes": [episode.number for episode in episodes if episode.failure],
-        "by_shape": {name: _by_quarter(values, won) for name, values in draws.items() if name.split()[1] not in _OF_POSE},
+        "by_shape": {
+            name: _by_quarter(values, won) for name, values in draws.items() if name.split()[1] not in _OF_POSE
+        },
         "by_mesh": _by_mesh(episodes, trained_on),
     }
 

@@ -13,7 +13,7 @@ class Design(Schema):
     """All that decides the network's shape and how it is sampled."""
 
     network: Literal["mlp", "unet"]  # `mlp` sees everything from the tool. `unet` is the paper's, with its ResNets.
-    widths: tuple[PositiveInt, ...]
+    widths: tuple[PositiveInt, ...]  # Of the U-Net's levels, or of the blocks in each half of `mlp`, which are equal.
     actions: Literal["absolute", "relative"]
     prediction: Literal["epsilon", "sample"]
     sampling_steps: PositiveInt  # DDPM at all the noise levels, and DDIM at fewer.
