@@ -1,0 +1,1 @@
+"""Fitting a task's object to other meshes of its kind."""
