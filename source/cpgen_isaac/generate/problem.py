@@ -8,9 +8,10 @@ import torch
 
 from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.demo.skills import GRIPPER
+from cpgen_isaac.generate.hanging import hung
 from cpgen_isaac.generate.method import Method
 from cpgen_isaac.geometry import pose
-from cpgen_isaac.geometry.shape import Scale
+from cpgen_isaac.geometry.shape import Scale, ShapeTransform
 from cpgen_isaac.planning.world import SELF, World
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.device import tensor
@@ -18,6 +19,8 @@ from cpgen_isaac.task.scene import Scene
 
 EVERYTHING = 2**31 - 1
 _BACK_OFFS = (0.0, 0.003, 0.006, 0.01)  # m: how much shallower a grasp may be.
+
+type _Shapes = tuple[ShapeTransform, ShapeTransform]  # A reference's and an actor's.
 
 
 def body_names(scene: Scene, cell: Cell) -> list[str]:
@@ -62,7 +65,7 @@ class Problem:
             for scene in self.scenes
         ]
         turns = constraint.turns(symmetries=method.screening, flips=not method.subtasks)
-        T_reference_actor = tensor(constraint.adapt(shapes, turns, method.stand_offs), self.device)
+        T_reference_actor = tensor(self._paths(constraint, shapes, turns), self.device)
 
         grasps = skill.actor == GRIPPER and not constraint.strokes[0].grips
         shifts = skill.slack.shifts if skill.slack and method.screening else np.zeros((1, 3))
@@ -82,6 +85,25 @@ class Problem:
                 name: self._link_poses(name, positions) for name, positions in constraint.link_positions.items()
             },
         )
+
+    def _paths(
+        self, constraint: Constraint, shapes: Sequence[_Shapes], turns: tuple[np.ndarray, np.ndarray]
+    ) -> np.ndarray:
+        """`Constraint.adapt` for each scene. Scenes with the same shapes, as on a folder of meshes, share the work."""
+        scenes = dict(zip(shapes, self.scenes, strict=True))
+        paths = dict(zip(scenes, constraint.adapt(list(scenes), turns, self.method.stand_offs), strict=True))
+        skill, first = constraint.skill, constraint.strokes[0]
+        if self.method.screening and first.grips == skill.actor and first.stop < len(constraint):
+            for pair, scene in scenes.items():
+                if not all(isinstance(shape, Scale) for shape in pair):
+                    paths[pair] = self._hung(constraint, scene, paths[pair])
+        return np.stack([paths[pair] for pair in shapes])
+
+    def _hung(self, constraint: Constraint, scene: Scene, paths: np.ndarray) -> np.ndarray:
+        actor, reference = scene.objects[constraint.skill.actor], scene.bodies[constraint.skill.reference]
+        up = pose.rotate(pose.relative(scene.poses[reference.owner], self.cell.table.pose), np.array([0.0, 0.0, 1.0]))
+        pivot, release = actor.shape(constraint.keypoints).mean(0), constraint.strokes[0].stop - 1
+        return np.stack([hung(path, release, pivot, actor.model.parts, reference.parts, up) for path in paths])
 
     def _link_poses(self, name: str, positions: np.ndarray) -> torch.Tensor:
         poses = []

@@ -22,6 +22,7 @@ from cpgen_isaac.robot.kinematics import tool_pose
 
 _MAX_ROWS = 20_000  # Candidates screened at once, which bounds the memory.
 _MAX_JOINT_STEP = 0.5  # rad between waypoints. More is a swing through a singularity.
+_ODD_GRIP_COST = 10.0  # s
 
 
 class Search:
@@ -57,6 +58,8 @@ class Search:
         passage = Passage.join(passages)
         if self._problem.method.screening:
             passage.cost += 3 * self._posture_mismatch(standing.q[passage.parent], passage.q[:, 0])
+            if skill.grasps and skill.constraint.pick is not None:
+                passage.cost += _ODD_GRIP_COST * self._odd_grips(passage, skill.constraint.pick)
         return passage[ranks(passage.env, passage.cost) < self._effort.beam]
 
     def _options(self, skill: SkillProblem, standing: Standing) -> Choice:
@@ -117,6 +120,12 @@ class Search:
         offset = self._skill.offsets[passage.env, choice.offset].norm(dim=1)
         narrowing = panda.FINGER_TRAVEL - passage.finger.amax(1)
         return travel + 5 * (0.3 - room).clamp(min=0) + 2 * choice.tilt.abs() + 30 * offset + 10 * narrowing
+
+    def _odd_grips(self, passage: Passage, pick: int) -> Tensor:
+        """Whether (R,) each grip is far wider than its scene's narrowest, as when it takes in a mug's handle."""
+        grip = passage.finger[:, pick]
+        narrowest = grip.new_ones(len(self._problem.scenes)).scatter_reduce(0, passage.env.long(), grip, "amin")
+        return grip > 3 * narrowest[passage.env] + 0.005
 
     def _posture_mismatch(self, start: Tensor, goal: Tensor) -> Tensor:
         """How far (rad) from `goal` the controller ends up when it is given the tool poses of the straight move."""
