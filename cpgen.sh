@@ -42,10 +42,11 @@ find_uv() {
 }
 
 without_users_packages() { # The pin file $1, less the packages that the user has installed in another version.
+    # Any franky counts as theirs: its builds for other robots can have the version that we pin.
     local pins=$root/requirements/$1.txt
     "$uv" pip list --quiet --format freeze | awk -F == '
         part == 1 { ours[$0] }
-        part == 2 && !($0 in ours) { theirs[$1] }
+        part == 2 && (!($0 in ours) || $1 == "franky-control") { theirs[$1] }
         part == 3 && !($1 in theirs)' part=1 "$state"/*.pins "$pins" part=2 - part=3 "$pins"
 }
 
@@ -111,6 +112,7 @@ require main
 if [[ " $* " != *" --help "* && " $* " != *" -h "* || ${1:-} == test ]]; then
     case ${1:-} in
     export) require export ;;
+    real | twin) require real ;;
     test) require test ;;&
     test | generate | replay | render | record | check | view | report | evaluate | compare) require_system_libraries ;;
     esac

@@ -56,6 +56,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print("cpgen: error:", error, *getattr(error, "__notes__", ()), file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:
+        print(
+            f"cpgen: error: this command needs {error.name}, which is not installed. See docs/install.md",
+            file=sys.stderr,
+        )
+        return 1
     except KeyboardInterrupt as interrupt:
         print("cpgen: stopped.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
         return 130
