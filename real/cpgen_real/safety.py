@@ -91,7 +91,12 @@ class Limiter:
     def _slowed(self, goal: np.ndarray) -> np.ndarray:
         distance, angle = pose.distance(self.sent, goal)
         periods = max(distance / self._limits.max_speed, angle / self._limits.max_turn_rate) / CONTROL_DT
-        return goal if periods <= 1 else pose.interpolate(self.sent, goal, 1 / periods)
+        if periods <= 1:
+            return goal
+        # `interpolate` blends quaternions linearly, so this is the weight that turns by the same share of the angle.
+        part, rest = (np.sinc(share * angle / (2 * np.pi)) * share for share in (1 / periods, 1 - 1 / periods))
+        position = self.sent[:3] + (goal[:3] - self.sent[:3]) / periods
+        return np.concatenate([position, pose.interpolate(self.sent, goal, part / (part + rest))[3:]])
 
 
 def require_valid(actions: np.ndarray) -> None:

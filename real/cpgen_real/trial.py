@@ -5,7 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
+import numpy as np
+
 from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_real.camera.frame import Frame
 from cpgen_real.chunks import Chunks
 from cpgen_real.log import TrialLog
 from cpgen_real.pilot import Pilot, Prediction, Sample
@@ -21,7 +24,7 @@ class Trial:
     def __init__(self, rig: Rig, pilot: Pilot) -> None:
         self._rig, self._pilot, self.servo = rig, pilot, rig.servo()
         self._chunks = Chunks(pilot.card.executed)
-        self._samples: deque[Sample] = deque(maxlen=pilot.card.history)
+        self._frames: deque[dict[str, Frame]] = deque(maxlen=pilot.card.history)
         self._job: Future[Prediction] | None = None
         self._asked = 0.0
         self.log = TrialLog()
@@ -44,24 +47,29 @@ class Trial:
         return self.log.stop
 
     def step(self, now: float) -> None:
-        sample = self._sense()
-        self._samples.append(sample)
+        self._frames.append(self._fresh_frames())
         self._think(now)
         if self._chunks:
             action = self._chunks.action(now)
-            self.log.add_step(now, self.servo.readings[-1], sample.frames, action)
+            self.log.add_step(now, self.servo.readings[-1], self._frames[-1], action)
             self.log.add_command(self.servo.command(action))
         elif now - self._asked > self._pilot.card.horizon * CONTROL_DT:
             raise Stop(Cause.LATE_ACTION, f"the policy gave nothing in {now - self._asked:.2f} s")
         else:
             self.servo.hold()
 
-    def _sense(self) -> Sample:
+    def _fresh_frames(self) -> dict[str, Frame]:
         frames = self._rig.frames()
         for name, frame in frames.items():
             if (age := self._rig.clock.now() - frame.time) > OLDEST_FRAME:
                 raise Stop(Cause.STALE_FRAME, f"the {name} camera's newest frame is {1000 * age:.0f} ms old")
-        return Sample(frames, self.servo.reading_at(frames["wrist"].time))
+        return frames
+
+    def _samples(self) -> list[Sample]:
+        """The arm is read when the wrist camera's frame was taken, and whole periods before, whatever its rate."""
+        taken = self._frames[-1]["wrist"].time
+        times = taken - CONTROL_DT * np.arange(len(self._frames))[::-1]
+        return [Sample(frames, self.servo.reading_at(time)) for frames, time in zip(self._frames, times, strict=True)]
 
     def _think(self, now: float) -> None:
         if self._job and self._job.done():
@@ -69,4 +77,4 @@ class Trial:
             self.log.add_prediction(now, prediction)
             self._chunks.add(prediction.actions, min(prediction.time, self._asked), now)
         if not self._job and self._chunks.wanted(now):
-            self._job, self._asked = self._rig.clock.beside(partial(self._pilot, list(self._samples))), now
+            self._job, self._asked = self._rig.clock.beside(partial(self._pilot, self._samples())), now

@@ -6,6 +6,7 @@ after a second.
 
 import select
 import socket
+import struct
 import threading
 import time
 from collections.abc import Callable
@@ -118,12 +119,20 @@ class Server(_Loopback, FrankaRobotServer):
             self.reset_current_motion_id()
             BaseCommand.send_response(self._tcp_socket, RobotCommand.kMove, motion, MoveStatus.kReflexAborted)
 
+    def hang_up(self) -> None:
+        """By a reset. After an orderly close, libfranka would spin for a minute on any reply that it awaits."""
+        with self._lock:
+            for server in (self.hand, self):
+                if server.tcp_connected:
+                    server._tcp_socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                server.reset_state()
+
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
-        for server in (self.hand, self):
-            server.reset_state()
-            server.cleanup()
+        self.hang_up()
+        self.hand.cleanup()
+        self.cleanup()
 
     @property
     def robot_state(self) -> Any:

@@ -1,0 +1,58 @@
+"""Time a control step of `cpgen real evaluate`, but for inference, on frames of a D435's size. CPU time of each part."""
+
+import argparse
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cpgen_isaac.policy.checkpoint import load_policy
+from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.task.registry import find_task
+from cpgen_real.pilot import Eyes, Pilot
+from cpgen_real.rehearsal.stage import open_stage
+from cpgen_real.trial import Trial
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--checkpoint", type=Path, required=True)
+    parser.add_argument("--steps", type=int, default=200)
+    args = parser.parse_args()
+    policy = load_policy(args.checkpoint)
+    card = policy.card
+    (scene,) = card.unseen_scenes(find_task(card.task), 0, 1)
+    spent: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(args.steps + 10))
+
+    with open_stage(card.cell, size=(480, 848)) as stage, stage.rig() as rig:
+        stage.set(scene, scene.arm)
+        eyes, start = Eyes(rig, card.obs), stage.clock.now()
+        trial = Trial(rig, Pilot(policy, eyes))
+
+        def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+            def call(*arguments: Any) -> Any:
+                before = time.thread_time()
+                result = function(*arguments)
+                spent[name][int((stage.clock.now() - start) / CONTROL_DT)] += 1000 * (time.thread_time() - before)
+                return result
+
+            return call
+
+        trial.step = timed("frames, blending, limits and log", trial.step)
+        trial.servo._tick = timed("five ticks of the servo", trial.servo._tick)
+        eyes.observe = timed("crops and fast masks", eyes.observe)
+        if stop := trial.run(args.steps, lambda: False):
+            raise stop
+
+    rows = {name: times[1 : args.steps] for name, times in spent.items()}
+    rows["all"] = sum(rows.values())
+    print(f"ms in each of {args.steps - 1} steps: median, 99th percentile, most")
+    for name, times in rows.items():
+        print(f"{name:35}", *(f"{value:5.2f}" for value in np.percentile(times[times > 0], [50, 99, 100])))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,197 @@
+"""The whole loop, and the commands."""
+
+import io
+import json
+import os
+import pty
+import sys
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+
+import h5py
+import imageio.v2 as imageio
+import mujoco
+import numpy as np
+import pytest
+from scripted_policies import Picker, make_card, run_trials
+
+from cpgen_isaac.cli.main import main
+from cpgen_isaac.dataset.reader import open_dataset
+from cpgen_isaac.policy.checkpoint import save_policy
+from cpgen_isaac.policy.policy import Policy
+from cpgen_isaac.robot.cell import Cell
+from cpgen_isaac.schema import read_yaml
+from cpgen_isaac.task.draw import draw_scene, source_scene
+from cpgen_isaac.task.registry import find_task, installed_tasks
+from cpgen_isaac.task.state import all_hold
+from cpgen_real.rehearsal.stage import Stagehand, open_stage
+from cpgen_real.rehearsal.world import World
+
+
+@pytest.fixture(scope="module")
+def checkpoint(task, tmp_path_factory):
+    """A network that has not been trained, and whose actions stay near the tool."""
+    folder, card = tmp_path_factory.mktemp("checkpoint"), make_card(task.cell)
+    policy = Policy(card)
+    still = {"eef_pos": [0.45, 0, 0], "eef_quat": [1, 0, 0, 0], "gripper_width": [0.04]}
+    samples = {name: policy.signal.new_tensor(value).expand(8, 2, -1) for name, value in still.items()}
+    policy.fit_scales(samples | {"actions": policy.signal.new_tensor([0.45, 0, 0, 1, 0, 0, 0, 1]).expand(8, 16, -1)})
+    save_policy(folder, card, policy.state_dict())
+    return folder
+
+
+def command(capfd, *arguments):
+    code = main(["real", *map(str, arguments)])
+    return code, *capfd.readouterr()
+
+
+def test_a_block_that_is_found_in_the_cameras_is_lifted(task, tmp_path):
+    scene = source_scene(task)
+    scene = replace(scene, poses={"cube": scene.poses["cube"] + (-0.05, 0.06, 0, 0, 0, 0, 0)})
+    with open_stage(task.cell) as stage, stage.rig() as rig:
+        results = run_trials(rig, Picker(rig.cell), Stagehand(stage, task, [scene], print), tmp_path, 1, 150)
+    assert results.summary["successes"] == 1
+    assert stage.world.data.body("cube").xpos[2] > scene.poses["cube"][2] + 0.04
+    with h5py.File(results.folder / "trial_001.hdf5") as log:
+        steps = len(log["actions"])
+        assert log["predictions/obs/front_depth"].shape[1:] == (84, 84, 1)
+        assert log["commanded_pose"].shape == (steps, 7)
+        np.testing.assert_allclose(np.diff(log["time"]), 0.05)
+    assert imageio.get_reader(results.folder / "trial_001.mp4").count_frames() == steps
+
+
+def test_evaluate_rehearses_a_checkpoint(checkpoint, tmp_path, capfd):
+    arguments = "evaluate", "--checkpoint", checkpoint, "--rehearse", "--output_dir", tmp_path, "--json"
+    code, out, err = command(capfd, *arguments, "--num_trials", 2, "--max_steps", 10)
+    assert code == 0, err
+    assert [(trial["success"], trial["steps"]) for trial in json.loads(out)["each"]] == [(False, 8)] * 2
+    assert json.loads(out)["interval"] == pytest.approx([0, 0.658], abs=0.001)
+    assert len(list(tmp_path.iterdir())) == 5
+    code, _, err = command(capfd, *arguments)
+    assert code == 1 and "Choose another --output_dir" in err
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("{}", "no robot address"),
+        ("robot: {address: 127.9.9.9}", "run this in a terminal"),
+        ("table: {position: [0.56, 0, 0]}", "another cell: table is 112 mm"),
+        ("cameras: {wrist: {vertical_fov: 42}}", "cameras.wrist.vertical_fov is 42.0 and was 75"),
+        ("gripper: {delay: 0.5}", "gripper.delay is 0.5"),
+    ],
+)
+def test_evaluate_refuses_before_it_connects(checkpoint, tmp_path, capfd, cell, message):
+    (tmp_path / "cell.yaml").write_text(cell)
+    arguments = "--checkpoint", checkpoint, "--cell", tmp_path / "cell.yaml", "--output_dir", tmp_path / "out"
+    code, out, err = command(capfd, "evaluate", *arguments)
+    assert (code, out) == (1, "") and message in err
+    assert not (tmp_path / "out").exists()
+
+
+def test_check_passes_a_rehearsed_cell(capfd):
+    code, out, err = command(capfd, "check", "--task", "RealMugCleanup", "--rehearse", "--json")
+    assert code == 0, out + err
+    assert [each["result"] for each in json.loads(out)["checks"]] == ["ok"] * 10 + ["skipped"]
+
+
+def test_check_names_each_missing_device(capfd):
+    code, out, _ = command(capfd, "check", "--task", "Lift", "--no_realtime", "--json")
+    failed = {each["check"] for each in json.loads(out)["checks"] if each["result"] == "FAILED"}
+    assert code == 1 and failed == {"front camera", "wrist camera", "robot"}
+
+
+def test_replay_recovers_the_grippers_delay_and_speed(task, tmp_path, capfd):
+    (tmp_path / "cell.yaml").write_text(text := "gripper: {delay: 0.4, speed: 0.045}")
+    arguments = task.folder / "source.hdf5", "--cell", tmp_path / "cell.yaml", "--rehearse", "--json"
+    code, out, err = command(capfd, "replay", *arguments)
+    assert code == 0, err
+    found = json.loads(out)
+    assert found["gripper"]["delay"] == pytest.approx(0.4, abs=0.05)
+    assert found["gripper"]["speed"] == pytest.approx(0.045, abs=0.003)
+    assert 0 < found["tracking_lag"] < 0.1 and 0 < found["tracking_offset"] < 0.005
+    assert (tmp_path / "cell.yaml").read_text() == text
+
+
+@contextmanager
+def as_hardware(stage, answers):
+    """The commands' path to a robot, with the stage at its end and `answers` typed. Gives each question and its time."""
+    keyboard, terminal = pty.openpty()
+    answers, asked = iter(answers), []
+
+    class Screen(io.StringIO):
+        def write(self, text):
+            if text.endswith("]"):
+                asked.append((text.split()[0], stage.clock.now()))
+                os.write(keyboard, f"{next(answers)}\n".encode())
+            elif text.startswith(("Link test", "the ")):
+                asked.append((text, stage.clock.now()))
+
+    with open(terminal) as stdin, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "stdin", stdin)
+        patch.setattr(sys, "stderr", Screen())
+        patch.setattr("cpgen_real.clock.WallClock", lambda: stage.clock)
+        patch.setattr("cpgen_real.camera.observer.open_cameras", lambda _: nullcontext(stage.cameras))
+        patch.setattr("cpgen_real.rig.LINK_TEST", 0.3)
+        os.write(keyboard, b"\n" * 5)  # Pressed too early.
+        yield asked
+    os.close(keyboard)
+
+
+def test_nothing_moves_until_the_operator_answers(checkpoint, stage, tmp_path, capfd):
+    cell = {"robot": {"address": stage.server.hostname}}
+    arguments = "evaluate", "--checkpoint", checkpoint, "--cell", tmp_path / "cell.yaml", "--no_realtime"
+    arguments += "--output_dir", tmp_path / "out", "--max_steps", 6
+    (tmp_path / "cell.yaml").write_text(json.dumps(cell))
+    with as_hardware(stage, []) as asked:
+        assert command(capfd, *arguments)[0] == 1
+    assert asked[0][0].startswith("the front camera is not calibrated")
+
+    calibration = {"date": "2026-01-01", "serial": "software", "views": 9, "residual_px": 0, "residual_mm": 0}
+    cell["realsense"] = dict.fromkeys(stage.cameras, {"calibration": calibration})
+    (tmp_path / "cell.yaml").write_text(json.dumps(cell))
+    began = stage.clock.now()
+    with as_hardware(stage, ["", "", "", "maybe", "Y", "q"]) as asked:
+        code, out, _ = command(capfd, *arguments)
+    texts, times = zip(*asked, strict=True)
+    assert [text.split()[0] for text in texts] == ["Trial", "Link", "Place", "Stand", "Did", "Did", "Trial"]
+    assert began == times[0] < times[2] == times[3] < times[4] == stage.clock.now()
+    assert code == 0 and "1 of 1 trials succeeded: 100% (95% interval 21% to 100%)" in out
+
+
+@pytest.mark.slow
+def test_replay_writes_what_it_measures_to_the_cell_file(task, tmp_path, capfd):
+    with open_stage(task.cell, filming=False) as stage, as_hardware(stage, [""]):
+        (tmp_path / "cell.yaml").write_text(f"robot: {{address: {stage.server.hostname}}}  # Ours.\n")
+        arguments = task.folder / "source.hdf5", "--cell", tmp_path / "cell.yaml", "--no_realtime"
+        assert command(capfd, "replay", *arguments)[0] == 0
+    cell = read_yaml(tmp_path / "cell.yaml", Cell, task.cell)
+    assert cell.gripper.speed == pytest.approx(0.05, abs=0.003)
+    assert cell.tracking_lag > 0 and cell.tracking_offset > 0
+    assert "# Ours." in (tmp_path / "cell.yaml").read_text()
+
+
+@pytest.mark.parametrize("name", [name for name, task in installed_tasks().items() if task.vary_shapes])
+def test_every_tasks_scene_rests_in_mujoco(name):
+    task = find_task(name)
+    scene, world = draw_scene(task, 0, 0), World(task.cell)
+    world.load(scene, scene.arm)
+    for _ in range(200):
+        world.data.qpos[:7], world.data.qvel[:7] = scene.arm, 0
+        mujoco.mj_step(world.model, world.data)
+    state = world.measure()
+    assert not all_hold(task.success(state))
+    for key, T_base_object in scene.poses.items():
+        np.testing.assert_allclose(state.pose(key)[0, :3], T_base_object[:3], atol=0.005)
+
+
+@pytest.mark.slow
+def test_a_demo_with_a_drawer_succeeds_by_the_tasks_own_test():
+    task = find_task("MugCleanup")
+    with open_dataset(task.folder / "source.hdf5") as dataset:
+        demo = dataset.demo(0)
+    with open_stage(task.cell, filming=False) as stage, stage.rig() as rig:
+        stage.set(demo.scene, demo.scene.arm)
+        servo, actions = rig.servo(), demo.arrays["actions"].astype(float)
+        assert not servo.run(lambda: [servo.command(a) for _, a in zip(rig.steps(len(actions)), actions, strict=True)])
+        assert all_hold(task.success(stage.world.measure()))
