@@ -4,21 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from cpgen_isaac.dataset.output import new_file
 from cpgen_isaac.dataset.records import Attempt, Simulator
-from cpgen_isaac.dataset.writer import write_shard
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.generate.plan import HOLD_STEPS
-from cpgen_isaac.generate.recorder import Recorder
+from cpgen_isaac.generate.recorder import Recorder, write_source
 from cpgen_isaac.generate.referee import Referee
-from cpgen_isaac.generate.settings import describe_run
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.panda import CONTROL_DT, FINGER_TRAVEL
 from cpgen_isaac.sim.build import build
 from cpgen_isaac.sim.env import TaskEnv
 from cpgen_isaac.task.draw import source_scene
-from cpgen_isaac.task.registry import locator
 from cpgen_isaac.task.script import Script
 from cpgen_isaac.task.task import Task
 
@@ -66,7 +62,5 @@ def record_source(task: Task, path: Path, simulator: Simulator) -> dict[int, str
         ((failure, _),), (arrays,) = arm.referee.judge([arm.steps]), arm.recorder.episodes([arm.steps], {})
     if failure:
         raise UserError(f"the script of {task.name} does not succeed: {failure.detail}")
-    run = describe_run(task, {"task": locator(task), "method": "scripted", "obs": "state"}, simulator)
-    with new_file(path) as stream:
-        write_shard(stream, run, [Attempt(0, scene, None, True, arrays)])
+    write_source(path, task, Attempt(0, scene, None, True, arrays), "scripted", simulator)
     return arm.marks

@@ -1,0 +1,152 @@
+"""A whole check. One batch runs the source scene, a sample and every range's ends; a second looks into what failed."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from cpgen_isaac.dataset.layout import IMAGES
+from cpgen_isaac.dataset.records import Attempt
+from cpgen_isaac.dataset.summary import wilson_interval
+from cpgen_isaac.generate.check import narrowing, sight, source
+from cpgen_isaac.generate.check.finding import Finding, faults
+from cpgen_isaac.generate.check.spans import POSE_KEYS, Span, spans_of, spot_of
+from cpgen_isaac.generate.check.starts import bad_starts
+from cpgen_isaac.generate.check.trials import Trial, Trials, count_kept
+from cpgen_isaac.generate.render import render
+from cpgen_isaac.generate.settings import Settings
+from cpgen_isaac.geometry import pose
+from cpgen_isaac.progress import Report, ignore
+from cpgen_isaac.task.registry import locator
+from cpgen_isaac.task.variety import Variety
+from cpgen_isaac.task.warps import Warps
+
+GOOD_YIELD = 0.8
+_WATCHED = 12  # Scenes in which the start and the cameras are checked, and rendering is timed.
+_TIMED_FRAMES = 6
+_RETRIED = 8  # Failed scenes, without an object's warps.
+
+
+class Check:
+    """Runs when it is made. `sample` is the first `count` attempts that `generate` would make."""
+
+    def __init__(self, settings: Settings, count: int, device: str, report: Report = ignore) -> None:
+        self._settings, self._simulator, task = settings, settings.simulator(device), settings.task
+        self.trials, self._spans = Trials(settings, device, report), spans_of(task)
+        self._sample = [self.trials.draw(task) for _ in range(count)]
+        paths = [files[0] for files in settings.source_files]
+        self._sources = [
+            self.trials.given(source.demo_scene(task, demo, path), index)
+            for index, (demo, path) in enumerate(zip(settings.demos, paths, strict=True))
+        ]
+        report("watching the scenes start")
+        self.findings = [
+            *(finding for path in dict.fromkeys(paths) for finding in source.changed_objects(task, path)),
+            *bad_starts(task, [trial.attempt for trial in self._sample[: 2 * _WATCHED]], self._simulator),
+            *narrowing.add_ends(self.trials, self._spans),
+        ]
+        started = time.process_time()
+        self.trials.run("trying the ranges")
+        self._seconds_an_attempt = (time.process_time() - started) / len(self.trials.all)
+        self._ends = {span: [self.trials.at(span, end) for end in span.ends] for span in self._spans}
+        self.findings += self._diagnose()
+
+        report("looking through the cameras")
+        self._kept = [trial.attempt for trial in self._sample if trial.kept]
+        ran = self._kept or [trial.attempt for trial in self.trials.all if trial.attempt.arrays]
+        self._sightings = sight.sightings(settings, ran[:_WATCHED]) if IMAGES[settings.obs] else []
+        self.findings += sight.blind_spots(self._sightings, task.cell)
+        self.findings.sort(key=lambda finding: finding.level)
+        self._seconds_a_frame = self._time_a_frame(self._kept[:_WATCHED]) if IMAGES[settings.obs] and self._kept else 0
+
+    def summary(self, workers: int) -> dict[str, Any]:
+        """`seconds_per_1000_demos` is for `generate` with this many workers."""
+        demos, attempts = len(self._kept), len(self._sample)
+        frames = sum(len(attempt.steps) for attempt in self._kept)
+        seconds = attempts * self._seconds_an_attempt + frames * self._seconds_a_frame
+        return {
+            "task": locator(self._settings.task),
+            "ok": not any(finding.level == "problem" for finding in self.findings),
+            "source_scenes": [trial.kept for trial in self._sources],
+            "demos": demos,
+            "attempts": attempts,
+            "yield": demos / attempts,
+            "yield_interval": wilson_interval(demos, attempts),
+            "obs": self._settings.obs,
+            "device": self._simulator.device,
+            "workers": workers,
+            "seconds_per_1000_demos": 1000 * seconds / demos / workers if demos else None,
+            "ranges": [
+                {"name": span.name, "ends": span.ends, "kept": [*map(count_kept, ends)], "attempts": [*map(len, ends)]}
+                for span, ends in self._ends.items()
+            ],
+            "cameras": [
+                {"skill": each.skill.title, "scenes": each.scenes} | {name: each.seen(name) for name in sight.CAMERAS}
+                for each in self._sightings
+            ],
+            "findings": [asdict(finding) for finding in self.findings],
+        }
+
+    def _diagnose(self) -> list[Finding]:
+        """A wrong skill first, as it makes every range look bad; then ranges and warps; else the commonest failure."""
+        settings, failed = self._settings, [trial for trial in self._sample if not trial.kept]
+        poor = len(failed) > (1 - GOOD_YIELD) * len(self._sample)
+        wrong = [
+            finding
+            for demo, constraints in zip(settings.demos, settings.sources, strict=True)
+            for finding in (source.wrong_skills(settings.task, demo, [c.skill for c in constraints]) if poor else ())
+        ]
+        if wrong:
+            return wrong
+        suspects = narrowing.add_sweeps(self.trials, self._spans)
+        unwarped = {name: self._without_warps(name, failed) for name in settings.task.variety.warps if poor}
+        self.trials.run("narrowing the ranges")
+        findings = [*narrowing.narrowed(self.trials, suspects, poor), *self._bad_warps(unwarped)]
+        if poor and not findings:
+            findings.append(self._commonest_failure(failed))
+        for fault in faults(settings, [trial.attempt for trial in self._sources]):
+            message = f"the demo's own scene fails: {fault.words}"
+            name = fault.skill.title if fault.skill else "source"
+            findings.append(Finding("problem" if poor else "warning", "skill", name, message, fault.remedy, fault.attempt))
+        return findings
+
+    def _without_warps(self, name: str, failed: Sequence[Trial]) -> list[Trial]:
+        task = self._settings.task.with_variety(Variety(warps={name: Warps(0, 0, 0)}))
+        return [self.trials.draw(task, like=trial.attempt.number) for trial in failed[:_RETRIED]]
+
+    @staticmethod
+    def _bad_warps(unwarped: dict[str, list[Trial]]) -> Iterator[Finding]:
+        for name, retried in unwarped.items():
+            if 2 * count_kept(retried) > len(retried):
+                message = f"without them, {count_kept(retried)} of {len(retried)} scenes that failed are kept"
+                yield Finding("problem", "range", f"{name} warps", message, "lower their taper, bend and stretch")
+
+    def _commonest_failure(self, failed: Sequence[Trial]) -> Finding:
+        fault = faults(self._settings, [trial.attempt for trial in failed])[0]
+        message = f"{fault.count} of {len(self._sample)} attempts fail: {fault.words}"
+        if self._sources[0].kept and (missed := [*filter(None, map(self._misses_the_demo, self._spans))]):
+            name, hint = missed[0][0].name, "; ".join(hint for _, hint in missed)
+            return Finding("problem", "range", name, f"{message}. The demo's scene works, and {hint}", "move the range towards the demo's value", fault.attempt)
+        about, name = ("skill", fault.skill.title) if fault.skill else ("task", "horizon")
+        return Finding("problem", about, name, message, fault.remedy, fault.attempt)
+
+    def _misses_the_demo(self, span: Span) -> tuple[Span, str] | None:
+        task, scene = self._settings.task, self._sources[0].attempt.scene
+        if span.key in POSE_KEYS:
+            spot, _ = spot_of(task, span.owner, pose.relative(task.cell.table.pose, scene.poses[span.owner]))
+            value = spot[POSE_KEYS.index(span.key)]
+        elif span.key == "scale":
+            value = sum(scene.objects[span.owner].shape.scales) / 3 if span.owner in scene.objects else 1.0
+        else:
+            return None
+        if span.ends[0] <= round(value, 3) <= span.ends[1]:
+            return None
+        return span, f"its {span.name} is {round(value, 3) + 0.0:g}, outside the range {span.ends}"
+
+    def _time_a_frame(self, attempts: Sequence[Attempt]) -> float:
+        """The seconds in which one demo's images of one step are rendered. The first step loads kernels."""
+        times: list[float] = []
+        steps = [attempt.steps[:: len(attempt.steps) // _TIMED_FRAMES] for attempt in attempts]
+        cell, obs = self._settings.task.cell, self._settings.obs
+        render(attempts, steps, cell, obs, self._simulator, lambda _: times.append(time.process_time()))
+        return (times[-1] - times[1]) / (len(times) - 2) / len(attempts)
