@@ -10,7 +10,9 @@ from cpgen_isaac.generate.plan import HOLD_STEPS
 from cpgen_isaac.generate.recorder import Recorder, write_source
 from cpgen_isaac.generate.referee import Referee
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.robot import controller
 from cpgen_isaac.robot.device import tensor
+from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.robot.panda import CONTROL_DT, FINGER_TRAVEL
 from cpgen_isaac.sim.build import build
 from cpgen_isaac.sim.env import TaskEnv
@@ -19,6 +21,7 @@ from cpgen_isaac.task.script import Script
 from cpgen_isaac.task.task import Task
 
 _LEVER = 0.2  # m: turning 1 rad takes as long as moving this far.
+_MISS = 0.005  # m, by which a move may end off its pose.
 
 
 class _RecordedArm(Script):
@@ -26,6 +29,7 @@ class _RecordedArm(Script):
         self._env, self._command = env, self.gripper
         self.models = {name: instance.model for name, instance in env.scenes[0].objects.items()}
         self.tool = env.measure().T_base_tool[0].cpu().numpy().astype(float)
+        self._joints = tensor(env.scenes[0].arm, "cpu")[None]  # The controller's last target.
         self.referee, self.recorder = Referee(env, task.success), Recorder(env)
         self.steps = 0
         self.marks: dict[int, str] = {}
@@ -39,7 +43,9 @@ class _RecordedArm(Script):
         seconds = max(distance, _LEVER * angle) / speed + 0.1
         seconds += (self.gripper != self._command) * FINGER_TRAVEL / self._env.cell.gripper.speed
         fractions = np.linspace(0, 1, int(np.ceil(seconds / CONTROL_DT)) + 1)[1:, None]
-        self.follow([*pose.interpolate(self.tool, T_base_tool, (1 - np.cos(np.pi * fractions)) / 2), T_base_tool])
+        poses = [*pose.interpolate(self.tool, T_base_tool, (1 - np.cos(np.pi * fractions)) / 2), T_base_tool]
+        self._require_reach(poses)
+        self.follow(poses)
         if mark:
             self.marks[self.steps] = mark
 
@@ -48,6 +54,16 @@ class _RecordedArm(Script):
             self.recorder.step(action, action)
             self.referee.watch(self._env.measure())
         self.tool, self._command, self.steps = poses[-1], self.gripper, self.steps + len(poses)
+
+    def _require_reach(self, poses: list[np.ndarray]) -> None:
+        offset = self._env.cell.gripper.tool_offset
+        self._joints = controller.follow(self._joints, tensor(np.array([poses]), "cpu"), offset)[:, -1].contiguous()
+        distance, angle = pose.distance(tool_pose(self._joints, offset)[0].numpy(), poses[-1])
+        if distance + _LEVER * angle > _MISS:
+            raise UserError(
+                f"the arm cannot make this move: it would end {1000 * distance:.0f} mm and {np.degrees(angle):.0f}° "
+                "off. Turn the grasp by 180°, or choose another `source` in the object's Placement"
+            )
 
 
 def record_source(task: Task, path: Path, simulator: Simulator) -> dict[int, str]:
