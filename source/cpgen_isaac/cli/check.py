@@ -23,7 +23,7 @@ _MOST_ATTEMPTS = 1000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings(parser)
     parser.add_argument(
-        "--num_attempts", type=arguments.positive, default=48, help="scenes to estimate the yield from (default: 48)"
+        "--num_attempts", type=arguments.positive, default=40, help="scenes to estimate the yield from (default: 40)"
     )
     parser.add_argument("--output_file", type=Path, help="keep every attempt as a dataset, for `cpgen view`")
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
@@ -94,7 +94,9 @@ def print_result(out: TextIO, result: dict[str, Any], file: Path | None) -> None
     for finding in result["findings"]:
         print(f"\n{finding['level'].capitalize()} with the {finding['about']} {finding['name']!r}:", file=out)
         for text in (f"{finding['message']}.", f"To fix it, {finding['change']}."):
-            print(textwrap.indent(textwrap.fill(text[0].upper() + text[1:], 116, break_on_hyphens=False), "  "), file=out)
+            print(
+                textwrap.indent(textwrap.fill(text[0].upper() + text[1:], 116, break_on_hyphens=False), "  "), file=out
+            )
         if file and finding["attempt"] is not None:
             print(f"  cpgen view {shlex.quote(str(file))} --attempt {finding['attempt']}", file=out)
     if not result["findings"]:

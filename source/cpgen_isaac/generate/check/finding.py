@@ -11,6 +11,8 @@ from cpgen_isaac.generate.failures import Cause
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.task.task import Range
 
+Level = Literal["problem", "warning"]
+
 _REMEDIES = {
     Cause.UNREACHABLE: "bring {reference} nearer to the middle of the table, or give the skill `symmetries` or `slack`",
     Cause.COLLISION: "leave more room round {reference} (`keep_out`), or give the skill `symmetries` or `slack`",
@@ -19,9 +21,9 @@ _REMEDIES = {
     Cause.TOO_LONG: "raise the task's `horizon`, or the skills' `speed`",
     Cause.GRASP_MISSED: "record a demo that grasps nearer to the middle of the object as it is now",
     Cause.SLIPPED: "grasp nearer to the centre of mass, or raise the gripper's force or the object's friction",
-    Cause.STRAY_CONTACT: "end the skill before it later, so that the hand and its load are clear when the transit starts",
+    Cause.STRAY_CONTACT: "extend the skill before this one, until the hand and its load are clear of everything",
     Cause.JOINT_LIMIT: "lower the skill's `speed`, or give it `symmetries`",
-    Cause.FINAL_CHECK: "compare `success` with what the demo does, and centre the `keypoints` on the part that must fit",
+    Cause.FINAL_CHECK: "compare `success` with what the demo does, and put the `keypoints` on the part that must fit",
     Cause.NOT_AT_REST: "record a demo that lets go nearer to where the object comes to rest",
 }
 
@@ -30,7 +32,7 @@ _REMEDIES = {
 class Finding:
     """A `problem` spoils the dataset or much of the yield, and a `warning` may."""
 
-    level: Literal["problem", "warning"]
+    level: Level
     about: Literal["task", "demo", "skill", "range", "camera"]
     name: str
     message: str
@@ -53,9 +55,12 @@ class Fault:
         where = f' in "{self.skill.title}"' if self.skill else ""
         return f"{self.failure.cause}{where} ({self.failure.detail})"
 
-    @property
-    def remedy(self) -> str:
-        return _REMEDIES[Cause(self.failure.cause)].format(reference=self.skill and self.skill.reference)
+    def as_finding(self, level: Level, headline: str) -> Finding:
+        message, remedy = f"{headline}: {self.words}", _REMEDIES[Cause(self.failure.cause)]
+        if self.skill is None:
+            return Finding(level, "task", "horizon", message, remedy, self.attempt)
+        remedy = remedy.format(reference=self.skill.reference)
+        return Finding(level, "skill", self.skill.title, message, remedy, self.attempt)
 
 
 def faults(settings: Settings, attempts: Sequence[Attempt]) -> list[Fault]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cpgen_isaac.errors import UserError
-from cpgen_isaac.generate.check.finding import Finding, faults
+from cpgen_isaac.generate.check.finding import Finding, Level, faults
 from cpgen_isaac.generate.check.spans import Span
 from cpgen_isaac.generate.check.trials import Trial, Trials, count_kept
 from cpgen_isaac.task.task import Range
 
-_END_TRIALS = 64  # In all, but from 2 to 4 for each end.
+_END_SKILLS = 160  # Skills run at all the ends together, which bounds the time. An end has from 1 to 4 attempts.
 _MOST_SWEEPS = 3
 _STOPS = 13  # In a sweep, the ends among them.
 _SUSPECT, _GUILTY = 2.0, 3.5  # Evidence, in nats, for a sweep and for a finding.
@@ -51,10 +51,11 @@ def _fit(kept: np.ndarray, tried: np.ndarray | int) -> np.ndarray:
 
 def add_ends(trials: Trials, spans: Sequence[Span]) -> Iterator[Finding]:
     """Pin each range to each of its ends, while the others are drawn as usual."""
+    skills = max(map(len, trials.settings.sources))
     for span in spans:
         for end in span.ends:
             try:
-                for _ in range(np.clip(_END_TRIALS // (2 * len(spans)), 2, 4)):
+                for _ in range(np.clip(_END_SKILLS // (2 * len(spans) * skills), 1, 4)):
                     trials.pin(trials.settings.task, span, end)
             except UserError:
                 message = f"at {end:g} the objects have no room: they overlap each other or the hand in every draw"
@@ -93,15 +94,16 @@ def narrowed(trials: Trials, suspects: Mapping[Span, Range], poor: bool) -> list
         low, high = cut.ends
         inside = _within(pinned, {span: cut.ends})
         outside = [trial for trial in pinned if trial not in inside]
-        fault = faults(trials.settings, [trial.attempt for trial in outside])[0]
+        causes = faults(trials.settings, [trial.attempt for trial in outside])[:2]
         beyond = [f"below {low:g}"] * (low > span.ends[0]) + [f"above {high:g}"] * (high < span.ends[1])
         message = (
             f"{len(outside) - count_kept(outside)} of {len(outside)} attempts fail {' or '.join(beyond)}: "
-            f"{fault.words}. From {low:g} to {high:g}, {count_kept(inside)} of {len(inside)} are kept"
+            f"{'; '.join(fault.words for fault in causes)}. "
+            f"From {low:g} to {high:g}, {count_kept(inside)} of {len(inside)} are kept"
         )
-        change = f"{span.how_to_set(cut.ends)}; or {fault.remedy}"
+        level: Level = "problem" if poor else "warning"
         findings.append(
-            Finding("problem" if poor else "warning", "range", span.name, message, change, fault.attempt, cut.ends)
+            Finding(level, "range", span.name, message, span.how_to_set(cut.ends), causes[0].attempt, cut.ends)
         )
     return findings
 

@@ -10,12 +10,11 @@ from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.dataset.summary import wilson_interval
 from cpgen_isaac.generate.check import narrowing, sight, source
 from cpgen_isaac.generate.check.finding import Finding, faults
-from cpgen_isaac.generate.check.spans import POSE_KEYS, Span, spans_of, spot_of
+from cpgen_isaac.generate.check.spans import spans_of
 from cpgen_isaac.generate.check.starts import bad_starts
 from cpgen_isaac.generate.check.trials import Trial, Trials, count_kept
 from cpgen_isaac.generate.render import render
 from cpgen_isaac.generate.settings import Settings
-from cpgen_isaac.geometry import pose
 from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.task.registry import locator
 from cpgen_isaac.task.variety import Variety
@@ -102,12 +101,12 @@ class Check:
         unwarped = {name: self._without_warps(name, failed) for name in settings.task.variety.warps if poor}
         self.trials.run("narrowing the ranges")
         findings = [*narrowing.narrowed(self.trials, suspects, poor), *self._bad_warps(unwarped)]
-        if poor and not findings:
-            findings.append(self._commonest_failure(failed))
         for fault in faults(settings, [trial.attempt for trial in self._sources]):
-            message = f"the demo's own scene fails: {fault.words}"
-            name = fault.skill.title if fault.skill else "source"
-            findings.append(Finding("problem" if poor else "warning", "skill", name, message, fault.remedy, fault.attempt))
+            findings.append(fault.as_finding("problem" if poor else "warning", "the demo's own scene fails"))
+        if poor and not findings:
+            fault = faults(settings, [trial.attempt for trial in failed])[0]
+            finding = fault.as_finding("problem", f"{fault.count} of {len(self._sample)} attempts fail")
+            return [finding, *source.ranges_without_the_demo(settings.task, self._sources[0].attempt.scene)]
         return findings
 
     def _without_warps(self, name: str, failed: Sequence[Trial]) -> list[Trial]:
@@ -120,28 +119,6 @@ class Check:
             if 2 * count_kept(retried) > len(retried):
                 message = f"without them, {count_kept(retried)} of {len(retried)} scenes that failed are kept"
                 yield Finding("problem", "range", f"{name} warps", message, "lower their taper, bend and stretch")
-
-    def _commonest_failure(self, failed: Sequence[Trial]) -> Finding:
-        fault = faults(self._settings, [trial.attempt for trial in failed])[0]
-        message = f"{fault.count} of {len(self._sample)} attempts fail: {fault.words}"
-        if self._sources[0].kept and (missed := [*filter(None, map(self._misses_the_demo, self._spans))]):
-            name, hint = missed[0][0].name, "; ".join(hint for _, hint in missed)
-            return Finding("problem", "range", name, f"{message}. The demo's scene works, and {hint}", "move the range towards the demo's value", fault.attempt)
-        about, name = ("skill", fault.skill.title) if fault.skill else ("task", "horizon")
-        return Finding("problem", about, name, message, fault.remedy, fault.attempt)
-
-    def _misses_the_demo(self, span: Span) -> tuple[Span, str] | None:
-        task, scene = self._settings.task, self._sources[0].attempt.scene
-        if span.key in POSE_KEYS:
-            spot, _ = spot_of(task, span.owner, pose.relative(task.cell.table.pose, scene.poses[span.owner]))
-            value = spot[POSE_KEYS.index(span.key)]
-        elif span.key == "scale":
-            value = sum(scene.objects[span.owner].shape.scales) / 3 if span.owner in scene.objects else 1.0
-        else:
-            return None
-        if span.ends[0] <= round(value, 3) <= span.ends[1]:
-            return None
-        return span, f"its {span.name} is {round(value, 3) + 0.0:g}, outside the range {span.ends}"
 
     def _time_a_frame(self, attempts: Sequence[Attempt]) -> float:
         """The seconds in which one demo's images of one step are rendered. The first step loads kernels."""

@@ -27,7 +27,7 @@ CAMERAS = ("front", "wrist")
 _AROUND = 0.03  # m: how much of the reference, beyond its nearest point, counts as the part.
 _LOOKS = 4  # From the start of the transit until the actor is nearest.
 _MOST_RAYS = 100
-_SEEN = "seen"
+_SEEN, _ITSELF = "seen", "hidden by the rest of the object"
 _OUT_OF_VIEW, _CROPPED, _TOO_SMALL = "out of its view", "outside the workspace", "smaller than a pixel"
 
 
@@ -70,8 +70,10 @@ def blind_spots(seen: Sequence[Sighting], cell: Cell) -> Iterator[Finding]:
         message = f"it never sees the part that matters to any skill: that is {reason}"
         yield Finding("problem", "camera", camera, message, _remedy(camera, reason, cell))
     for each in seen if "front" not in blind else ():
-        if 4 * (missed := each.scenes - each.seen("front")) > each.scenes:
-            reason = next(reason for reason, _ in each.outcomes["front"].most_common() if reason != _SEEN)
+        reasons = Counter({reason: count for reason, count in each.outcomes["front"].items() if reason != _SEEN})
+        # No fixed camera sees into every container, and it is enough that the wrist's does.
+        if 4 * max((missed := reasons.total()) - reasons[_ITSELF], each.unseen) > each.scenes:
+            reason = reasons.most_common(1)[0][0]
             message = (
                 f'the part of {each.skill.reference} that matters to "{each.skill.title}" is {reason}: it is missed in '
                 f"{missed} of {each.scenes} scenes, and by the wrist camera too in {each.unseen}"
@@ -150,7 +152,7 @@ class _Episode:
         depth = depths(reference).clip(max=1e3)
         on_part = np.linalg.norm(depth[:, None] * rays - spot, axis=1) < radius
         if not on_part.any():
-            return f"hidden by the rest of {reference}" if depth.min() < 1e3 else missed
+            return _ITSELF if depth.min() < 1e3 else missed
         rays, depth = rays[on_part], depth[on_part]
         (low, high), points = self._cell.bounds, pose.apply(T_base_camera, depth[:, None] * rays)
         if not (visible := ((low < points) & (points < high)).all(1)).any():

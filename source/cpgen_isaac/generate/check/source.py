@@ -13,7 +13,7 @@ from cpgen_isaac.demo.skills import Skill
 from cpgen_isaac.demo.source import SourceDemo
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.generate.check.finding import Finding
-from cpgen_isaac.generate.check.spans import spot_of
+from cpgen_isaac.generate.check.spans import spans_of, spot_of, values_in
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.task.draw import source_scene
 from cpgen_isaac.task.scene import Scene
@@ -47,13 +47,24 @@ def demo_scene(task: Task, demo: SourceDemo, path: Path) -> Scene:
 def changed_objects(task: Task, path: Path) -> Iterator[Finding]:
     """Objects whose outline is no longer the one that the demo's file holds."""
     with suppress(UserError), open_dataset(path) as dataset:
-        for name, instance in dataset.demo(0).scene.objects.items() if not task.remodel else ():
-            if name in task.objects and instance.shape.to_json()["kind"] != "fitted":
+        for name, instance in dataset.demo(0).scene.objects.items():
+            if name in task.objects and dataset.run.settings["method"] in ("scripted", "teleop"):
                 then, now = (np.ptp(model.vertices, axis=0) for model in (instance.asset, task.objects[name]))
                 if np.abs(then - now).max() > _SAME:
                     then, now = (" x ".join(f"{1000 * length:.0f}" for length in size) for size in (then, now))
                     message = f"it was recorded when {name} was {then} mm, and that is now {now} mm"
                     yield Finding("warning", "demo", path.name, message, "record and annotate a new source demo")
+
+
+def ranges_without_the_demo(task: Task, scene: Scene) -> Iterator[Finding]:
+    """For when the demo's scene works and hardly any other: the ranges that it lies outside."""
+    values = {f"{name} scale": float(np.mean(each.shape.scales)) for name, each in scene.objects.items()}
+    values |= values_in(task, scene)
+    for span in spans_of(task):
+        (low, high), value = span.ends, round(values.get(span.name, 1.0), 3) + 0.0
+        if not low <= value <= high:
+            message = f"it is {low:g} to {high:g}, and the demo's scene, which works, has {value:g}"
+            yield Finding("problem", "range", span.name, message, f"move it towards {value:g}")
 
 
 def wrong_skills(task: Task, demo: SourceDemo, skills: Sequence[Skill]) -> Iterator[Finding]:

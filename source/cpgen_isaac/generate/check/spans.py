@@ -88,11 +88,17 @@ def draw_with_values(task: Task, seed: int, attempt: int) -> tuple[Scene, dict[s
 
     scene = draw_scene(replace(task, shapes=shapes), seed, attempt)
     values = {f"{name} scale": float(np.mean(factors[name] or ends)) for name, ends in task.scale_ranges.items()}
+    return scene, values | values_in(task, scene)
+
+
+def values_in(task: Task, scene: Scene) -> dict[str, float]:
+    """Of the ranges of pose and physics."""
+    values = {"grip force": scene.grip_force}
     for name, instance in scene.objects.items():
         spot, _ = spot_of(task, name, pose.relative(task.cell.table.pose, scene.poses[name]))
         values |= {f"{name} {key}": value for key, value in zip(POSE_KEYS, spot, strict=True)}
         values |= {f"{name} {key}": getattr(instance, key) for key in _PHYSICS_KEYS if name in task.physics}
-    return scene, values | {"grip force": scene.grip_force}
+    return values
 
 
 def spot_of(task: Task, name: str, T_table_object: np.ndarray) -> tuple[Vector, tuple[Vector, ...]]:
