@@ -1,5 +1,6 @@
 """Recording a task's scripted source demo in its source scene."""
 
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.robot.panda import CONTROL_DT, FINGER_TRAVEL
 from cpgen_isaac.sim.build import build
 from cpgen_isaac.sim.env import TaskEnv
-from cpgen_isaac.task.draw import source_scene
+from cpgen_isaac.task.draw import overlap, source_scene
 from cpgen_isaac.task.script import Script
 from cpgen_isaac.task.task import Task
 
@@ -71,12 +72,16 @@ def record_source(task: Task, path: Path, simulator: Simulator) -> dict[int, str
     if task.script is None:
         raise UserError(f"{task.name} has no `script` to record. Add one to its task.py, or record in the browser")
     scene = source_scene(task)
+    parts = {name: [p.moved(T) for p in scene.objects[name].model.parts_at_start] for name, T in scene.poses.items()}
+    for a, b in combinations(parts, 2):
+        if overlap(parts[a], parts[b]):
+            raise UserError(f"{a} and {b} overlap where the script starts. Give one's Placement a `source=(x, y, yaw)`")
     with build([scene], task.cell, simulator) as env:
         arm = _RecordedArm(env, task)
         task.script(arm)
         arm.follow([arm.tool] * 3 * HOLD_STEPS)
         ((failure, _),), (arrays,) = arm.referee.judge([arm.steps]), arm.recorder.episodes([arm.steps], {})
     if failure:
-        raise UserError(f"the script of {task.name} does not succeed: {failure.detail}")
+        raise UserError(f"the script of {task.name} does not succeed: {failure.cause}: {failure.detail}")
     write_source(path, task, Attempt(0, scene, None, True, arrays), "scripted", simulator)
     return arm.marks

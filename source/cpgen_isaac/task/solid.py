@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from cpgen_isaac.geometry import pose
-from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.geometry.part import Part, centre_of
 from cpgen_isaac.robot.device import tensor
 
 
@@ -27,11 +27,7 @@ class Solid:
     @cached_property
     def centre(self) -> Tensor:
         """About its centre of mass (B, 3)."""
-        centres = [
-            np.average([part.vertices.mean(0) for part in parts], axis=0, weights=[part.volume for part in parts])
-            for parts in self._parts
-        ]
-        return tensor(np.array(centres), self._device)
+        return tensor(np.array([centre_of(parts) for parts in self._parts]), self._device)
 
     @cached_property
     def planes(self) -> Tensor:
