@@ -29,7 +29,7 @@ class Cut:
 def best_cut(values: np.ndarray, kept: np.ndarray) -> Cut | None:
     """The interval between two kept values (n,) that best explains which were kept (n,), if one does.
 
-    The evidence is the log of the likelihood ratio between one failure rate inside and another outside, and one for all.
+    The evidence is the log-likelihood gained by having one failure rate inside it and another outside.
     """
     good = np.unique(values[kept])
     lows, highs = (good[index] for index in np.triu_indices(len(good)))
@@ -72,7 +72,7 @@ def add_sweeps(trials: Trials, spans: Sequence[Span]) -> dict[Span, Range]:
             break
         cut, span = best
         suspects[span] = cut.ends
-        left = _within(left, suspects)
+        left = within(left, suspects)
     task = trials.settings.task
     for span, ends in suspects.items():
         task = span.set(task, ends)
@@ -83,16 +83,16 @@ def add_sweeps(trials: Trials, spans: Sequence[Span]) -> dict[Span, Range]:
     return suspects
 
 
-def narrowed(trials: Trials, suspects: Mapping[Span, Range], poor: bool) -> list[Finding]:
+def narrowed(trials: Trials, suspects: Mapping[Span, Range], level: Level) -> dict[Span, Finding]:
     """What the sweeps show. Only pinned trials count, as only they know the value of every factor of a scale."""
-    findings = []
+    findings = {}
     for span in suspects:
         others = {other: ends for other, ends in suspects.items() if other != span}
-        pinned = _within([trial for trial in trials.all if trial.pinned == span], others)
+        pinned = within([trial for trial in trials.all if trial.pinned == span], others)
         if not (cut := _cut(span, pinned)) or cut.evidence < _GUILTY:
             continue
         low, high = cut.ends
-        inside = _within(pinned, {span: cut.ends})
+        inside = within(pinned, {span: cut.ends})
         outside = [trial for trial in pinned if trial not in inside]
         causes = faults(trials.settings, [trial.attempt for trial in outside])[:2]
         beyond = [f"below {low:g}"] * (low > span.ends[0]) + [f"above {high:g}"] * (high < span.ends[1])
@@ -101,14 +101,12 @@ def narrowed(trials: Trials, suspects: Mapping[Span, Range], poor: bool) -> list
             f"{'; '.join(fault.words for fault in causes)}. "
             f"From {low:g} to {high:g}, {count_kept(inside)} of {len(inside)} are kept"
         )
-        level: Level = "problem" if poor else "warning"
-        findings.append(
-            Finding(level, "range", span.name, message, span.how_to_set(cut.ends), causes[0].attempt, cut.ends)
-        )
+        change = span.how_to_set(cut.ends)
+        findings[span] = Finding(level, "range", span.name, message, change, causes[0].attempt, cut.ends)
     return findings
 
 
-def _within(trials: Sequence[Trial], parts: Mapping[Span, Range]) -> list[Trial]:
+def within(trials: Sequence[Trial], parts: Mapping[Span, Range]) -> list[Trial]:
     return [t for t in trials if all(low <= t.values[span.name] <= high for span, (low, high) in parts.items())]
 
 

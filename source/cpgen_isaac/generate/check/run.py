@@ -87,27 +87,35 @@ class Check:
         }
 
     def _diagnose(self) -> list[Finding]:
-        """A wrong skill first, as it makes every range look bad; then ranges and warps; else the commonest failure."""
+        """Ranges and warps first. The skills are blamed for a poor yield that those do not explain."""
         settings, failed = self._settings, [trial for trial in self._sample if not trial.kept]
-        poor = len(failed) > (1 - GOOD_YIELD) * len(self._sample)
-        wrong = [
-            finding
-            for demo, constraints in zip(settings.demos, settings.sources, strict=True)
-            for finding in (source.wrong_skills(settings.task, demo, [c.skill for c in constraints]) if poor else ())
-        ]
-        if wrong:
-            return wrong
+        poor = _is_poor(self._sample)
         suspects = narrowing.add_sweeps(self.trials, self._spans)
         unwarped = {name: self._without_warps(name, failed) for name in settings.task.variety.warps if poor}
         self.trials.run("narrowing the ranges")
-        findings = [*narrowing.narrowed(self.trials, suspects, poor), *self._bad_warps(unwarped)]
-        for fault in faults(settings, [trial.attempt for trial in self._sources]):
-            findings.append(fault.as_finding("problem" if poor else "warning", "the demo's own scene fails"))
-        if poor and not findings:
-            fault = faults(settings, [trial.attempt for trial in failed])[0]
-            finding = fault.as_finding("problem", f"{fault.count} of {len(self._sample)} attempts fail")
-            return [finding, *source.ranges_without_the_demo(settings.task, self._sources[0].attempt.scene)]
+        ranges = narrowing.narrowed(self.trials, suspects, "problem" if poor else "warning")
+        warps = [*self._bad_warps(unwarped)]
+        swept = [trial for trial in self.trials.all if trial.pinned in ranges]
+        rest = narrowing.within(swept, {span: each.narrowed or span.ends for span, each in ranges.items()})
+        unexplained = poor and not warps and _is_poor(rest or self._sample)
+        own_scene = [
+            fault.as_finding("problem" if unexplained else "warning", "the demo's own scene fails")
+            for fault in faults(settings, [trial.attempt for trial in self._sources])
+        ]
+        if unexplained and (wrong := [*self._wrong_skills()]):
+            return wrong
+        findings = [*own_scene, *ranges.values(), *warps]
+        if unexplained and not own_scene:
+            tried = rest or self._sample
+            fault = faults(settings, [trial.attempt for trial in tried])[0]
+            findings.append(fault.as_finding("problem", f"{fault.count} of {len(tried)} attempts fail"))
+            if len(failed) == len(self._sample):
+                findings += source.ranges_without_the_demo(settings.task, self._sources[0].attempt.scene)
         return findings
+
+    def _wrong_skills(self) -> Iterator[Finding]:
+        for demo, annotation in zip(self._settings.demos, self._settings.annotations, strict=True):
+            yield from source.wrong_skills(self._settings.task, demo, annotation.skills)
 
     def _without_warps(self, name: str, failed: Sequence[Trial]) -> list[Trial]:
         task = self._settings.task.with_variety(Variety(warps={name: Warps(0, 0, 0)}))
@@ -127,3 +135,7 @@ class Check:
         cell, obs = self._settings.task.cell, self._settings.obs
         render(attempts, steps, cell, obs, self._simulator, lambda _: times.append(time.process_time()))
         return (times[-1] - times[1]) / (len(times) - 2) / len(attempts)
+
+
+def _is_poor(trials: Sequence[Trial]) -> bool:
+    return count_kept(trials) < GOOD_YIELD * len(trials)

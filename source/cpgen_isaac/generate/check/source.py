@@ -81,7 +81,7 @@ def wrong_skills(task: Task, demo: SourceDemo, skills: Sequence[Skill]) -> Itera
             yield Finding("problem", "skill", proposal.title, message, f"add a skill there, or {_ANNOTATE}")
         elif proposal is max(shown, key=lambda each: _shared_steps(each, skill)):
             for key in ("reference", "actor"):
-                if (given := getattr(skill, key)) != (right := getattr(proposal, key)):
+                if (given := getattr(skill, key)).lower() != (right := getattr(proposal, key)).lower():
                     message = f"its {key} is {given}, but in these steps {proposal.actor} acts on {proposal.reference}"
                     yield Finding("problem", "skill", skill.title, message, f"set `{key}: {right}`, or {_ANNOTATE}")
 
