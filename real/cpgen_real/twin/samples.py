@@ -43,13 +43,11 @@ def box() -> Surface:
 
 
 def rack() -> trimesh.Trimesh:
-    """As a CAD program might export it, in millimetres with y up: a gantry on two feet, with three pegs on its bar."""
-    bodies = [trimesh.creation.box(bounds=[(-130, 262, -9), (130, 290, 9)])]
-    for x in (-120, 120):
-        bodies.append(trimesh.creation.box(bounds=[(x - 15, 0, -70), (x + 15, 14, 110)]))
-        bodies.append(trimesh.creation.box(bounds=[(x - 8, 10, -7), (x + 8, 270, 7)]))
-    bodies += [trimesh.creation.cylinder(4.5, segment=[(x, 274, 0), (x, 308, 95)], sections=16) for x in (-105, 0, 105)]
-    return trimesh.util.concatenate(bodies)
+    """As a CAD program might export it, in millimetres with y up: a board on two feet, with three pegs."""
+    board = trimesh.creation.box(bounds=[(-140, 10, -12), (140, 320, 0)])
+    feet = [trimesh.creation.box(bounds=[(x - 15, 0, -80), (x + 15, 14, 110)]) for x in (-120, 120)]
+    pegs = [trimesh.creation.cylinder(4.5, segment=[(x, 260, -3), (x, 305, 75)], sections=16) for x in (-110, 0, 110)]
+    return trimesh.util.concatenate([board, *feet, *pegs])
 
 
 SCANNED = {"mug": mug, "hammer": hammer, "box": box}
