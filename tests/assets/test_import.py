@@ -70,6 +70,13 @@ def test_an_obj_with_quads_a_missing_material_and_windows_line_ends(tmp_path):
     assert_is_the_block(import_asset([tmp_path / "block.obj"]).model)
 
 
+@pytest.mark.parametrize(("space", "end"), [("\t", "\n"), (" ", "\r"), (" ", " # note\n  ")])
+def test_an_obj_saved_by_an_editor(space, end, tmp_path):
+    rows = [*(("v", *vertex) for vertex in block().vertices), *(("f", *face) for face in block().faces + 1)]
+    (tmp_path / "block.obj").write_bytes(end.join(space.join(map(str, row)) for row in rows).encode("utf-8-sig"))
+    assert_is_the_block(import_asset([tmp_path / "block.obj"]).model)
+
+
 @pytest.mark.parametrize(("material", "colour"), [("Kd 1 0 0", (1, 0, 0)), ("map_Kd skin.png", (0, 1, 0))])
 def test_an_obj_has_the_colour_of_its_material_or_texture(material, colour, tmp_path):
     Image.new("RGB", (8, 8), "lime").save(tmp_path / "skin.png")
@@ -104,6 +111,16 @@ def test_loose_triangles_are_wrapped(tmp_path):
     assert model.volume == pytest.approx(np.prod(SIZE), rel=0.03)
 
 
+def test_a_concave_polygon_keeps_its_notch(tmp_path):
+    outline = [(0, 0), (9, 0), (9, 8), (7, 8), (7, 2), (2, 2), (2, 7), (0, 7)]
+    lines = [f"v {x} {y} {z}" for z in (0, 3) for x, y in outline] + ["f 8 7 6 5 4 3 2 1", "f 9 10 11 12 13 14 15 16"]
+    lines += [f"f {a + 1} {(a + 1) % 8 + 1} {(a + 1) % 8 + 9} {a + 9}" for a in range(8)]
+    (tmp_path / "u.obj").write_text("\n".join(lines))
+    model = import_asset([tmp_path / "u.obj"], "cm").model
+    assert model.visual.area == pytest.approx((2 * 40 + 3 * 44) * 1e-4)
+    assert model.volume == pytest.approx(120e-6, rel=0.05)
+
+
 def test_a_hole_stays_open(tmp_path):
     model = imported(ring(), tmp_path / "ring.stl")
     assert not any(holds(model, (x, y, 0)) for x in (-0.011, 0, 0.011) for y in (-0.011, 0, 0.011))
@@ -111,6 +128,7 @@ def test_a_hole_stays_open(tmp_path):
     assert model.volume == pytest.approx(ring().volume, rel=0.1)
 
 
+@pytest.mark.slow
 def test_a_tray_with_no_thickness_keeps_its_hollow(tmp_path):
     tray = block((0.1, 0.1, 0.04))
     tray.update_faces(tray.face_normals[:, 2] < 0.5)
@@ -162,6 +180,8 @@ def test_the_command_joins_files_by_a_slide(tmp_path, capfd):
         ("nan.obj", b"v 0 0 nan\nv 0 1 0\nv 1 0 0\nf 1 2 3\n", "damaged"),
         ("index.obj", b"v 0 0 0\nv 0 1 0\nv 1 0 0\nf 1 2 9\n", "damaged"),
         ("cut.stl", block().export(file_type="stl")[:300], "no triangles|damaged"),
+        ("cut.ply", block().export(file_type="ply", encoding="ascii")[:-40], "ends before the 12 faces"),
+        ("commas.stl", block().export(file_type="stl_ascii").replace(".", ",").encode(), "decimal commas"),
         ("cut.glb", block().export(file_type="glb")[:300], "damaged"),
         ("draco.gltf", b'{"extensionsRequired": ["KHR_draco_mesh_compression"]}', "without Draco"),
         ("text.usda", b"hello", "is not USD"),

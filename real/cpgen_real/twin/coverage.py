@@ -41,11 +41,6 @@ class Coverage:
         return "; ".join(phrases + ["from above"] * ("from above" not in seen))
 
     @property
-    def share(self) -> float:
-        """Of the places, how many have a view."""
-        return len(set(map(place, self.directions))) / (len(_RINGS) * len(SIDES) + 1)
-
-    @property
     def shortfall(self) -> str:
         """Why these views cannot be built from. Empty if they can."""
         if len(self) < _FEWEST_VIEWS:

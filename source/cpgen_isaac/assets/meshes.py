@@ -1,5 +1,8 @@
 """Reading mesh files as people export them."""
 
+import codecs
+import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,7 @@ SUFFIXES = (".obj", ".stl", ".ply", *_GLTF, *_USD)
 STATE_THEIR_UNITS = (*_GLTF, *_USD)
 MAX_MEGABYTES = 300
 MAX_TRIANGLES = 3_000_000
+_PLAIN_SPACES = bytes.maketrans(b"\t\r", b" \n")
 _PLACEHOLDER = (2, 2)  # The size of the texture that trimesh gives a mesh which lacks its own.
 _GLTF_COMPRESSIONS = (b"KHR_draco_mesh_compression", b"EXT_meshopt_compression")
 
@@ -38,7 +42,7 @@ def read_contents(path: Path, units: str | None = None, up: str | None = None) -
         contents = Contents(_read_pieces(path, upright(scale, up or ("y" if suffix in _GLTF else "z"))), scale)
     triangles = sum(len(piece.surface.triangles) for piece in contents.pieces)
     if not triangles:
-        raise UserError(f"{path} holds no triangles. If it is a point cloud or a drawing, export it as a mesh")
+        raise UserError(f"{path} holds no triangles. It is damaged, or is a point cloud: export it as a mesh")
     if triangles > MAX_TRIANGLES:
         raise UserError(f"{path} has {triangles:,} triangles, and the limit is {MAX_TRIANGLES:,}. Export fewer")
     for piece in contents.pieces:
@@ -50,16 +54,29 @@ def read_contents(path: Path, units: str | None = None, up: str | None = None) -
     return contents
 
 
-def _read_pieces(path: Path, matrix: np.ndarray) -> list[Piece]:
-    if path.suffix.lower() in _GLTF:
-        with path.open("rb") as file:
-            header = file.read(1 << 20)
-        if any(name in header for name in _GLTF_COMPRESSIONS):
-            raise UserError(f"{path} holds compressed meshes. Export it again without Draco or meshopt compression")
+def _load(path: Path) -> trimesh.Scene:
+    suffix, content = path.suffix.lower(), path.read_bytes()
+    header = content[: 1 << 20]
+    if suffix in _GLTF and any(name in header for name in _GLTF_COMPRESSIONS):
+        raise UserError(f"{path} holds compressed meshes. Export it again without Draco or meshopt compression")
+    if re.search(rb"^\s*(v|vertex) +-?\d+,\d", header, re.MULTILINE):
+        raise UserError(f"{path} has decimal commas. Export it with decimal points, or in a binary format")
+    if suffix == ".obj":  # trimesh passes over a line that does not start with its keyword and a space.
+        content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").translate(_PLAIN_SPACES)
+        content = re.sub(rb" #.*", b"", re.sub(rb"\n +", b"\n", content))
+    options = {"process": False, "split_objects": True, "split_groups": True, "group_material": False}
     try:
-        scene = trimesh.load_scene(path, process=False, split_objects=True, split_groups=True, group_material=False)
+        scene = trimesh.load_scene(io.BytesIO(content), suffix[1:], trimesh.resolvers.FilePathResolver(path), **options)
     except Exception as error:  # Each of trimesh's parsers fails in its own way.
-        raise UserError(f"{path} is damaged, or is not {path.suffix[1:].upper()}: {error}") from error
+        raise UserError(f"{path} is damaged, or is not {suffix[1:].upper()}: {error}") from error
+    promised = re.search(rb"element face (\d+)", header) if suffix == ".ply" else None
+    if promised and sum(len(getattr(mesh, "faces", ())) for mesh in scene.geometry.values()) < int(promised[1]):
+        raise UserError(f"{path} is damaged: it ends before the {int(promised[1])} faces that its header promises")
+    return scene
+
+
+def _read_pieces(path: Path, matrix: np.ndarray) -> list[Piece]:
+    scene = _load(path)
     pieces, parents = [], scene.graph.transforms.parents
     for node in scene.graph.nodes_geometry:
         T_file_mesh, key = scene.graph[node]
@@ -69,7 +86,7 @@ def _read_pieces(path: Path, matrix: np.ndarray) -> list[Piece]:
             while parents.get(names[0], scene.graph.base_frame) != scene.graph.base_frame:
                 names.insert(0, parents[names[0]])
             surface = Surface(np.array(mesh.vertices), np.array(mesh.faces), _colour(mesh))
-            own = tuple(str(name) for name in names if name != path.name)
+            own = tuple(str(name) for name in names if not re.fullmatch(r"geometry(_\d+)?", str(name)))
             pieces.append(Piece((path.stem, *own), transformed(surface, matrix @ T_file_mesh)))
     return pieces
 

@@ -17,6 +17,7 @@ _MAX_SHELLS = 40  # More than this are fused into one.
 _SPECK = 0.005  # Of the whole area. A smaller shell that touches no larger one is a scanner's stray.
 _SMALL_HOLE = 0.2  # Of the object's size.
 _BASE = 0.1  # Of its height.
+_FLAT = 1e-3  # rad between two triangles of one face.
 _WRAP_CELLS = 110  # Along its longest side.
 
 
@@ -32,7 +33,7 @@ def solids(surfaces: Sequence[Surface]) -> list[Surface]:
     closed, sheets, area = [], [], whole.area
     for shell in shells:
         light = simplified(shell, max(200, int(TRIANGLES * shell.area / area)))
-        solid = _facing_outwards(_capped(light, whole))
+        solid = _facing_outwards(_capped(_unfolded(light), whole))
         if solid is None:
             sheets.append(light)
         else:
@@ -90,11 +91,30 @@ def _without_specks(shells: Sequence[Surface]) -> list[Surface]:
     return [shell for shell, touches in zip(shells, near.all(2).any(1), strict=True) if touches]
 
 
+def _outlines(triangles: np.ndarray) -> list[np.ndarray]:
+    """The loops of vertices along the edges that only one triangle has."""
+    edges, uses = np.unique(np.sort(trimesh.geometry.faces_to_edges(triangles)), axis=0, return_counts=True)
+    return [np.array(loop) for loop in nx.cycle_basis(nx.Graph(edges[uses == 1].tolist()))]
+
+
+def _unfolded(shell: Surface) -> Surface:
+    """A concave polygon is read as a fan, whose triangles fold back over its notches. Such faces are cut afresh."""
+    mesh = _as_trimesh(shell)
+    pairs, angles = mesh.face_adjacency, mesh.face_adjacency_angles
+    folded = angles > np.pi - _FLAT
+    kept, fresh = np.ones(len(shell.triangles), bool), []
+    for face in trimesh.graph.connected_components(pairs[folded | (angles < _FLAT)]) if folded.any() else ():
+        loops = _outlines(shell.triangles[face]) if np.isin(pairs[folded], face).any() else []
+        if len(loops) == 1 and len(triangles := _triangulated(shell.vertices[loops[0]])):
+            kept[face] = False
+            fresh.append(loops[0][triangles])
+    return replace(shell, triangles=np.concatenate([shell.triangles[kept], *fresh]))
+
+
 def _capped(shell: Surface, whole: Surface) -> Surface:
-    edges, uses = np.unique(_as_trimesh(shell).edges_sorted, axis=0, return_counts=True)
     (_, _, bottom), (_, _, top) = whole.bounds
     caps = []
-    for loop in map(np.array, nx.cycle_basis(nx.Graph(edges[uses == 1].tolist()))):
+    for loop in _outlines(shell.triangles):
         rim = shell.vertices[loop]
         if np.ptp(rim, axis=0).max() < _SMALL_HOLE * whole.size or rim[:, 2].max() < bottom + _BASE * (top - bottom):
             caps.append(loop[_triangulated(rim)])

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from cpgen_isaac.cli.streams import progress
 from cpgen_isaac.cli.twin.options import add_square
 from cpgen_isaac.errors import UserError
 
@@ -29,6 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, out: TextIO) -> None:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
     from cpgen_real.twin.capture import scanning_board
     from cpgen_real.twin.record import Recorder
 
@@ -36,10 +39,12 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     coverage = recorder.coverage
     live = args.input_file is None
     ends_when_covered = live and bool(coverage.missing)
-    with _frames(args) as frames, progress(100) as show, suppress(*[KeyboardInterrupt] * live):
+    status = Live(console=Console(stderr=True), transient=True)
+    with _frames(args) as frames, status, suppress(*[KeyboardInterrupt] * live):
         for frame in frames:
             now = recorder.offer(frame)
-            show(f"{len(coverage)} views. Now: {now}. Missing: {coverage.missing or 'none'}", 100 * coverage.share)
+            missing = coverage.missing.replace("; ", "\n  ") or "none"
+            status.update(Text(f"{len(coverage)} views. Now: {now}\nMissing:\n  {missing}"))
             if ends_when_covered and not coverage.missing:
                 break
     recorder.check()
