@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+sys.path.append(str(Path(__file__).parent))
+pytest_plugins = ["pages"]
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

@@ -30,8 +30,10 @@ def run_actions(
     attempts: Sequence[Attempt], cell: Cell, simulator: Simulator, task: Task | None = None
 ) -> list[Attempt]:
     """The attempts as they come out when their stored actions run in their rebuilt scenes. A `task` judges success."""
-    with build([attempt.scene for attempt in attempts], cell, simulator) as env:
-        still = np.pad(env.measure().T_base_tool.cpu().numpy(), ((0, 0), (0, 1)))[:, None].repeat(_STILL_STEPS, 1)
+    with build([attempt.scene for attempt in attempts], cell, simulator, contacts=task is not None) as env:
+        start = env.observe()
+        T_base_tool = np.hstack([start[key].cpu().numpy() for key in ("eef_pos", "eef_quat")])
+        still = np.pad(T_base_tool, ((0, 0), (0, 1)))[:, None].repeat(_STILL_STEPS, 1)
         actions = [
             a.executed_actions if len(a.executed_actions) else idle for a, idle in zip(attempts, still, strict=True)
         ]
