@@ -1,5 +1,6 @@
 """How a held body fits its reference: where it touches, how it may be turned, and how much play it has."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 
@@ -42,18 +43,27 @@ class Fit:
         self._gaps = self._distances(at_rest)
         self._near = self._gaps < min(self._gaps.min() + _REGION, 2 * _NEAR)
         self._base = at_rest[:, 2] < at_rest[:, 2].min() + TOUCH
-        self._stands = rest > arrival and self._support(self._T_rest[None])[0, 0] > 0.2
+        self.stands = rest > arrival and self._support(self._T_rest[None])[0, 0] > 0.2
 
     @cached_property
     def keypoints(self) -> np.ndarray:
         """Four corners (4, 3) of the box round the region that has to fit: if it stands, level with its base."""
         on_reference = (self._gaps[self._base] < TOUCH).mean() > 0.3
-        region = self._points[self._base if (self._stands and on_reference) or not self._near.any() else self._near]
+        region = self._points[self._base if (self.stands and on_reference) or not self._near.any() else self._near]
         low, high, axis = region.min(0), region.max(0), upright_axis(self._T_rest)
         centre, half = (low + high) / 2, np.maximum((high - low) / 2, _SMALLEST)
-        if self._stands and axis is not None:
+        if self.stands and axis is not None:
             centre[axis], half[axis] = np.median(self._points[self._base, axis]), 0
         return centre + half * [signs for signs in product((1, -1), repeat=3) if np.prod(signs) > 0]
+
+    def nominal_keypoints(self, symmetries: Sequence[Symmetry] = ()) -> list[list[float]]:
+        """On the nominal shape. Where the actor may turn about an axis among them, they are centred on it."""
+        points = self._stage.recording.shape(self._body).invert(self.keypoints)
+        for symmetry in symmetries:
+            off_axis = (points.mean(0) - symmetry.through) * (np.array(list("xyz")) != symmetry.axis)
+            if symmetry.of == "actor" and len(symmetry.turns) > 2 and (np.abs(off_axis) <= np.ptp(points, 0) / 2).all():
+                points = points - off_axis
+        return (points.round(4) + 0.0).tolist()
 
     def symmetries(self, way: list[int]) -> tuple[Symmetry, ...]:
         """`way` holds steps along the way in."""
@@ -76,8 +86,8 @@ class Fit:
 
         sideways = pose.rotate(stage.demo.T_world_tool[self._arrival], ends.UP)[2] > -np.cos(np.pi / 4)
         choices = _SIDEWAYS_TURNS if sideways else FULL_CIRCLES
-        through = self.keypoints.mean(0) if self._roomy else None
-        rolls = other_sides(stage, body, self._T_arrival, actor_works, of="actor")
+        middle, through = (self._actor.volume.bounds.mean(0), self.keypoints.mean(0)) if self._roomy else (None, None)
+        rolls = other_sides(stage, body, self._T_arrival, actor_works, middle, of="actor")
         own = best_symmetry(stage, body, upright_axis(self._T_arrival), actor_works, choices, through, of="actor")
         other = best_symmetry(stage, self._reference, upright_axis(self._T_world_reference), reference_works)
         if own and other and np.linalg.norm(placed(other.turns, centre[None]) - centre, axis=-1).max() < 0.05:
@@ -90,7 +100,7 @@ class Fit:
     def slack(self) -> Slack | None:
         """For what is set down with room to spare, or is dropped between walls or over a peg."""
         axis = upright_axis(self._T_world_reference)
-        if axis is None or not self._stands:
+        if axis is None or not self.stands:
             return None
         play, walled = self._play
         guided = walled.sum() >= 3
@@ -98,7 +108,8 @@ class Fit:
             return None
         top = pose.apply(self._T_world_reference, self._stage.volumes[self._reference].points)[:, 2].max()
         depth = top - pose.apply(self._T_arrival, self._points)[:, 2].min()
-        spans = play * (0.7 if self._roomy else 0.5)
+        # The search keeps clear of walls, but nothing keeps it from an edge. In a tight fit, slack only centres.
+        spans = play * (np.where(walled, 1.0, 0.7) if self._roomy else 0.5)
         upward = pose.rotate(self._T_world_reference, np.eye(3)[axis])[2] > 0
         spans[axis, int(upward)] = np.clip(depth - 0.01 if guided else 0, 0.004, _HIGHEST_DROP)
         spans = (spans * (-1, 1) / np.reshape(self._stage.recording.shape(self._reference).scales, (3, 1))).round(3)
@@ -109,7 +120,7 @@ class Fit:
         """How far (3, 2) it could go each way along the reference's level axes, and whether (3, 2) a wall is met."""
         play, walled = np.zeros((3, 2)), np.zeros((3, 2), bool)
         upright, overlap = upright_axis(self._T_world_reference), min(self._gap(self._T_arrival[None])[0], 0) - 0.0005
-        for axis, side in product(range(3), range(2)) if self._stands and upright is not None else ():
+        for axis, side in product(range(3), range(2)) if self.stands and upright is not None else ():
             if axis != upright:
                 along = pose.rotate(self._T_world_reference, np.eye(3)[axis]) * (1, 1, 0) * (2 * side - 1)
                 shifts = pose.make(np.outer(_SHIFTS, along))

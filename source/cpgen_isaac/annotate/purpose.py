@@ -1,16 +1,20 @@
-"""Telling what a demo meant to do from its slips, second tries and idle motions."""
+"""What a demo meant to do, as against its slips, second tries and idle motions."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from cpgen_isaac.annotate.acts import Act
+from cpgen_isaac.annotate.acts import Act, runs
+from cpgen_isaac.annotate.fit import nearest_body
 from cpgen_isaac.annotate.outcome import Outcome
+from cpgen_isaac.annotate.stage import TOUCH, Actor, Stage, thinned
 from cpgen_isaac.demo import ends
 from cpgen_isaac.demo.recording import MOVED
+from cpgen_isaac.demo.waypoints import coordinates
 from cpgen_isaac.geometry import pose
 
 _SAME_SIDE_UP = np.cos(np.radians(20))
+_VISITING = 0.08  # m from a body.
 
 
 def purposeful(outcome: Outcome, acts: Sequence[Act]) -> list[Act]:
@@ -23,6 +27,39 @@ def purposeful(outcome: Outcome, acts: Sequence[Act]) -> list[Act]:
         if not _could_go(outcome, act, last, kept) or outcome.needs(act.start, last):
             kept.insert(0, act)
     return kept
+
+
+def destination(outcome: Outcome, load: Actor, rest: int) -> str | None:
+    """What a load ends close to, or else what the task wants it near. None if it only has to be moved."""
+    bodies = outcome.stage.T_world_body
+    by_distance = sorted(load.obstacles, key=lambda b: pose.distance(bodies[b][rest], load.T_world_actor[rest])[0])
+    return nearest_body(outcome.stage, load, rest) or next(filter(outcome.depends_on, by_distance), None)
+
+
+def find_visits(outcome: Outcome, load: Actor, steps: np.ndarray) -> list[Act]:
+    """What a load does on its way through `steps`: it pushes a link, or passes where the task needs it to."""
+    stage, found = outcome.stage, []
+    pushed = stage.recording.moving_links(steps)
+    steps = steps[thinned(coordinates(load.T_world_actor[steps]), TOUCH)]
+    for body in load.obstacles if outcome.remembers else pushed:
+        gaps = stage.gaps(load.volume, load.T_world_actor[steps], [body], steps, _VISITING)
+        for first, stop in runs(gaps < (2 * TOUCH if body in pushed else _VISITING)):
+            visit = Act(body, int(steps[first]), int(steps[stop - 1]))
+            if first < 2 or stop >= len(steps) - 2:
+                continue  # This is where it comes from, or where it is going.
+            moves = body in pushed and np.ptp(stage.track(body)[steps[first:stop]]) > MOVED
+            if moves or outcome.needs(visit.start, visit.stop):
+                found.append((-1.0 if moves else gaps[first:stop].min(), visit))
+    visits: list[Act] = []
+    for _, visit in sorted(found, key=lambda pair: pair[0]):  # Of those at one time, the nearest body is meant.
+        if all(visit.stop + 1 < other.start or other.stop + 1 < visit.start for other in visits):
+            visits.append(visit)
+    return sorted(visits, key=lambda visit: visit.start)
+
+
+def nearest_step(stage: Stage, load: Actor, visit: Act) -> int:
+    steps = np.arange(visit.start, visit.stop + 1)
+    return int(steps[stage.gaps(load.volume, load.T_world_actor[steps], [visit.body], steps, _VISITING).argmin()])
 
 
 def _could_go(outcome: Outcome, act: Act, last: int, later: Sequence[Act]) -> bool:

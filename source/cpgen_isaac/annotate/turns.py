@@ -54,7 +54,12 @@ def best_symmetry(
 
 
 def other_sides(
-    stage: Stage, body: str, T_world_body: np.ndarray, works: Test, of: str = "reference"
+    stage: Stage,
+    body: str,
+    T_world_body: np.ndarray,
+    works: Test,
+    centre: np.ndarray | None = None,
+    of: str = "reference",
 ) -> Symmetry | None:
     """The turns that roll a body from the side that it lies on to the others that the task's resets lay it on."""
     lying = stage.task.placements[body].lying
@@ -67,7 +72,7 @@ def other_sides(
         return ((pose.rotate(turns, up) @ others.T).max(1) > _ALIGNED) & works(turns)
 
     longest_first = np.argsort(-np.ptp(stage.volumes[body].bounds, axis=0), kind="stable").tolist()
-    found = (best_symmetry(stage, body, axis, rolls, [(90, 180, 270)], of=of) for axis in longest_first)
+    found = (best_symmetry(stage, body, axis, rolls, [(90, 180, 270)], centre, of) for axis in longest_first)
     return next(filter(None, found), None)
 
 

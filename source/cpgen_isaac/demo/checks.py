@@ -3,7 +3,7 @@
 import numpy as np
 
 from cpgen_isaac.demo.ends import stand_offs
-from cpgen_isaac.demo.recording import Recording
+from cpgen_isaac.demo.recording import MOVED, Recording
 from cpgen_isaac.demo.skills import GRIPPER, Skill
 from cpgen_isaac.errors import UserError, spelt_as, unknown
 from cpgen_isaac.geometry import pose
@@ -28,19 +28,30 @@ def checked(recording: Recording, skill: Skill, previous_stop: int, grips: str |
         raise UserError(f"the actor {actor} is its own reference")
     if actor not in (GRIPPER, grips):
         raise UserError(f"the actor {actor} is not in the hand: no skill before it picks it up")
-    closings = np.flatnonzero(closed[1:] > closed[:-1]) + 1
     if not grips and bodies[reference].free:
-        steps = skill.followed
-        if not len(grasps := steps[1:][closed[steps[1:]] > closed[steps[:-1]]]):
-            raise UserError(
-                f"the gripper does not close on {reference} within these steps. It closes at {closings.tolist()}"
-            )
-        tool = pose.relative(recording.poses(reference, grasps), recording.demo.T_world_tool[grasps])[:, :3]
-        if (gap := np.linalg.norm(stand_offs(tool, bodies[reference].bounds), axis=1).min()) > _GRASP_REACH:
-            raise UserError(
-                f"the gripper closes {1000 * gap:.0f} mm from {reference}. Is that the object that it grasps?"
-            )
+        _require_grasp_or_push(recording, reference, skill.followed)
     return skill.model_copy(update={"reference": reference, "actor": actor})
+
+
+def _require_grasp_or_push(recording: Recording, reference: str, steps: np.ndarray) -> None:
+    closed = recording.demo.closed
+    grasps = steps[1:][closed[steps[1:]] > closed[steps[:-1]]]
+    pushes = len(set(closed[steps])) == 1 and np.ptp(recording.poses(reference, steps)[:, :3], axis=0).max() > MOVED
+    if not len(grasps) and not pushes:
+        closings = np.flatnonzero(closed[1:] > closed[:-1]) + 1
+        raise UserError(
+            f"the gripper does not close on {reference} within these steps. It closes at {closings.tolist()}"
+        )
+    contacts = steps if pushes else grasps
+    tool = pose.relative(recording.poses(reference, contacts), recording.demo.T_world_tool[contacts])[:, :3]
+    gaps = np.linalg.norm(stand_offs(tool, recording.bodies[reference].bounds), axis=1)
+    if pushes and closed[steps[0]] and gaps[0] == 0:
+        raise UserError(f"the gripper is already closed on {reference} at step {steps[0]}. Start before it closes")
+    if gaps.min() > _GRASP_REACH * (1 + pushes):
+        does = "stays" if pushes else "closes"
+        raise UserError(
+            f"the gripper {does} {1000 * gaps.min():.0f} mm from {reference}. Is that the object that it moves?"
+        )
 
 
 def require_kept_closed(closed: np.ndarray, start: int, stop: int) -> None:

@@ -58,7 +58,11 @@ class Recording:
     def riders(self, carrier: str, steps: np.ndarray) -> list[str]:
         """The other objects that travel with `carrier`."""
         riders, closed = [], self.demo.closed
-        if self.bodies[carrier].free and np.ptp(self.poses(carrier, steps)[:, :3], axis=0).max() < 2 * MOVED:
+        if (
+            self.bodies[carrier].free
+            and closed[steps].any()
+            and np.ptp(self.poses(carrier, steps)[:, :3], axis=0).max() < 2 * MOVED
+        ):
             grip = np.cumsum(~closed)  # Too little motion to tell by, so take in all that is done in the same grip.
             steps = np.flatnonzero(closed & np.isin(grip, grip[steps[closed[steps]]]))
         for name, body in self.bodies.items():
