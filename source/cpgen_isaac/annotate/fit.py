@@ -50,6 +50,8 @@ class Fit:
         """Four corners (4, 3) of the box round the region that has to fit: if it stands, level with its base."""
         on_reference = (self._gaps[self._base] < TOUCH).mean() > 0.3
         region = self._points[self._base if (self.stands and on_reference) or not self._near.any() else self._near]
+        if self._rest > self._arrival and not self.stands:
+            region = self._round_the_hook(region)
         low, high, axis = region.min(0), region.max(0), upright_axis(self._T_rest)
         centre, half = (low + high) / 2, np.maximum((high - low) / 2, _SMALLEST)
         if self.stands and axis is not None:
@@ -133,6 +135,13 @@ class Fit:
     @cached_property
     def _roomy(self) -> bool:
         return bool((self._play[0].sum(1) >= 2 * _ROOMY).sum() == 2)
+
+    def _round_the_hook(self, region: np.ndarray) -> np.ndarray:
+        """Of the points (P, 3) of something that hangs, those about where it is borne, and not where it only leans."""
+        here = pose.apply(self._T_rest, region)
+        gaps, lowered = self._distances(np.stack([here, here - TOUCH * ends.UP]))
+        borne = region[(gaps < gaps.min() + TOUCH) & (gaps - lowered > TOUCH / 4)]
+        return region[(np.linalg.norm(region[:, None] - borne, axis=2) < _NEAR).any(1)] if len(borne) else region
 
     def _poses(self, steps: list[int]) -> np.ndarray:
         """Of the actor, with the reference held where it is at rest."""
