@@ -22,8 +22,10 @@ def load(tmp_path, content):
         CLEAN.encode("utf-16"),
         CLEAN.replace("0.02", "2e-2"),
         CLEAN.replace(": cube", ": CUBE"),
+        CLEAN.replace("steps:", "Steps:").replace("axis: z", "Axis: Z").replace("gripper", "Gripper"),
+        CLEAN.replace("[33, 66]", "[033, 066]"),
     ],
-    ids=["crlf", "bom", "utf-16", "exponent", "case"],
+    ids=["crlf", "bom", "utf-16", "exponent", "case", "case of keys", "leading zeros"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
     for clean, found in zip(load(tmp_path, CLEAN), load(tmp_path, saved), strict=True):
@@ -52,3 +54,35 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
 def test_mistakes_are_named(tmp_path, skills, message):
     with pytest.raises(UserError, match=message):
         load(tmp_path, f"skills: [{skills}]")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "reference: cubeB",
+            "refrence: cubeB",
+            r"skills.yaml, line 11: skills\[1\].refrence: unknown key. Did you mean reference\?$",
+        ),
+        ("order: 4", "turns: 4", r"line 7: skills\[0\].symmetries\[0\].turns: unknown key. Choose from: of, axis"),
+        (
+            "[108, 142]",
+            "[60, 142]",
+            r"line 9: skills\[1\] \(stack cubeA on cubeB\): it starts at step 60, before .* 66",
+        ),
+        ("    actor: gripper", "    Reference: cubeB", "'Reference' is given twice.*line 6"),
+        ("skills:", "sizes: {cubeA: [40, 40, 40]}\nskills:", "sizes: cubeA .* The unit is the metre"),
+        ("skills:", "objects: {cubeA: red}\nskills:", "objects: cubeA: .*unknown object 'red'"),
+        ("skills:", "objects: {cubeD: cubeA}\nskills:", "objects: in the task StackThree, unknown object 'cubeD'"),
+    ],
+)
+def test_a_mistake_is_placed(tmp_path, old, new, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, CLEAN.replace(old, new, 1))
+
+
+def test_via_goes_straight_between_its_steps(tmp_path):
+    _, direct, *_ = load(tmp_path, CLEAN.replace("[108, 142]", "[70, 142]\n    via: [5, 120]", 1))
+    assert direct.skill.followed.tolist() == [70, 120, 141]
+    approach = direct.T_reference_actor[: direct.strokes[0].stop, :3]
+    assert np.linalg.matrix_rank(approach - approach[0], tol=1e-6) == 1

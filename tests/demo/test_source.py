@@ -57,6 +57,7 @@ def test_the_tool_frame_of_a_real_robosuite_demo_matches_its_joints(outside_data
     ("change", "message"),
     [
         (lambda arrays: arrays.pop("eef_pose"), "lacks datagen_info/eef_pose"),
+        (lambda arrays: [arrays.pop(f"object_poses/cube{each}") for each in "ABC"], "demo_7: it has no object poses"),
         (lambda arrays: arrays["eef_pose"][5].fill(np.nan), "NaN or infinity at step 5"),
         (lambda arrays: arrays.update({"object_poses/cubeA": np.zeros((3, 4, 4))}), "cubeA has shape"),
         (lambda arrays: arrays.update(eef_pose=np.zeros((20_001, 4, 4))), "20,000 is the most"),
