@@ -89,7 +89,7 @@ def test_the_script_is_recorded_with_no_page(cpgen, tmp_path):
     [
         ("", "Give an --output_file"),
         ("--output_file taken.hdf5", "taken.hdf5 exists"),
-        ("--output_file half.hdf5", "--input_file half.unfinished.hdf5 to carry on"),
+        ("--output_file half.hdf5 --overwrite", "--input_file half.unfinished.hdf5 to carry on"),
     ],
 )
 def test_no_recording_is_replaced_unasked(cpgen, tmp_path, arguments, message):

@@ -71,8 +71,7 @@ def test_undo_puts_a_dropped_object_back_in_the_hand_and_the_actions_still_do_th
     assert np.count_nonzero(np.diff(arrays["actions"][:, 7])) == 1
     assert np.abs(np.diff(arrays["states/rigid_object/cube/root_pose"], axis=0)).max() < 0.015
     env.reset()
-    again = Teleop(env, LIFT)
-    again.follow(arrays["actions"])
+    again = Teleop(env, LIFT, arrays["actions"])
     assert again.succeeded and np.array_equal(again.attempt().arrays["actions"], arrays["actions"])
     assert height(again) == pytest.approx(arrays["states/rigid_object/cube/root_pose"][-1, 2] - CUBE[2], abs=0.001)
 

@@ -93,7 +93,7 @@ def _teleoperate(args: argparse.Namespace, task: "Task", output: Path, out: Text
     draft = output.with_suffix(f".unfinished{output.suffix}")
     carry_on = f"--input_file {shlex.quote(str(draft))} to carry on"
     resumed = args.input_file and args.input_file.resolve() == draft.resolve()
-    check_output(draft, args.overwrite or resumed, f"{carry_on} or --overwrite to start again")
+    check_output(draft, bool(resumed), f"{carry_on}, or delete it")
     earlier = args.input_file and _read_recording(args.input_file, task)
     scene = earlier.scene if earlier else source_scene(task) if args.seed is None else draw_scene(task, args.seed, 0)
     with serve(f"Record {task.name}", args.host, args.port) as page:
@@ -103,9 +103,7 @@ def _teleoperate(args: argparse.Namespace, task: "Task", output: Path, out: Text
         from cpgen_isaac.viewer.teleop import Teleop
 
         with build([scene], task.cell, Simulator()) as env:
-            teleop = Teleop(env, task)
-            if earlier:
-                teleop.follow(earlier.executed_actions)
+            teleop = Teleop(env, task, earlier.executed_actions if earlier else ())
             recording = RecordPage(page, task, teleop, output, draft)
             if args.teleop_device == "spacemouse":
                 recording.add_spacemouse()

@@ -15,8 +15,8 @@ from cpgen_isaac.robot.panda import CONTROL_DT
 from cpgen_isaac.viewer.episode import light_simulator
 
 _SIZE = 256
-_FRAMES = 40  # At most, however long the episode is.
-_SLOWEST_FPS = 10
+_FRAMES = 32  # At most, however long the episode is.
+_SLOWEST_FPS = 8
 _PAUSE = 0.7  # s on the last frame, before a clip starts again.
 
 

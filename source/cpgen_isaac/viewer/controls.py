@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.robot.controller import CLOSED
 from cpgen_isaac.task.script import pointing_down
 from cpgen_isaac.viewer.motion import from_states
 from cpgen_isaac.viewer.page import GREY, Page
@@ -55,7 +56,7 @@ class Controls:
 
     def show(self) -> None:
         goal = self._teleop.goal
-        self._grip.label = f"{'Close' if goal.gripper > 0 else 'Open'} the gripper (G)"
+        self._grip.label = f"{'Open' if goal.gripper == CLOSED else 'Close'} the gripper (G)"
         self._plumb.position = goal.T_base_tool[:3]
         if not self._dragging:
             place(self._handle, pose.compose(goal.T_base_tool, pointing_down((0, 0, 0))))

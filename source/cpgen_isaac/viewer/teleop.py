@@ -1,6 +1,7 @@
 """Teleoperation in physics: carrying out a person's orders, and taking them back."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from cpgen_isaac.generate.keep import MAX_RESTING_SPEED
 from cpgen_isaac.generate.plan import HOLD_STEPS
 from cpgen_isaac.generate.recorder import Recorder
 from cpgen_isaac.geometry import pose
-from cpgen_isaac.robot.controller import OPEN
+from cpgen_isaac.robot.controller import CLOSED, OPEN
 from cpgen_isaac.robot.device import tensor
 from cpgen_isaac.robot.panda import CONTROL_DT, FINGER_TRAVEL
 from cpgen_isaac.sim.env import TaskEnv
@@ -37,7 +38,8 @@ class Order:
 class Teleop:
     """Time passes only while something moves, so a person may think for as long as they like."""
 
-    def __init__(self, env: TaskEnv, task: Task) -> None:
+    def __init__(self, env: TaskEnv, task: Task, earlier: Iterable[np.ndarray] = ()) -> None:
+        """It carries on from the `earlier` actions (N, 8). Undo goes back through their grasps and releases."""
         self._env, self._task, self.scene = env, task, env.scenes[0]
         self._recorder, self._orders = Recorder(env), deque[Order]()
         self.command = Order(self._tool(), OPEN)
@@ -48,8 +50,13 @@ class Teleop:
         self._poses = pose.IDENTITY  # Of the tool and the bodies, after the last step.
         self.conditions: dict[str, bool] = {}
         self.blocked = False  # Whether the last order was given up.
-        self.settle()
         self._start = self._checkpoint()
+        for action in earlier:
+            if action[7] != self.command.gripper or not self.steps:
+                self._history.append(self._checkpoint())
+            self.command = Order(action[:7].astype(float), float(action[7]))
+            self._act()
+        self.settle()
 
     @property
     def steps(self) -> int:
@@ -86,7 +93,8 @@ class Teleop:
         self._orders.append(order)
 
     def toggle_gripper(self) -> None:
-        self._orders.append(Order(self.goal.T_base_tool, -self.goal.gripper, f"grip {-self.goal.gripper}"))
+        gripper = OPEN if self.goal.gripper == CLOSED else CLOSED
+        self._orders.append(Order(self.goal.T_base_tool, gripper, f"grip {gripper}"))
 
     def undo(self) -> None:
         if self._history:
@@ -96,14 +104,6 @@ class Teleop:
         """This too can be undone."""
         self._history.append(self._checkpoint())
         self._restore(*self._start)
-
-    def follow(self, actions: np.ndarray) -> None:
-        """Run an earlier recording's actions (N, 8). Undo goes back through its grasps and releases."""
-        for action in actions[self.steps :].astype(float):
-            if action[7] != self.command.gripper:
-                self._history.append(self._checkpoint())
-            self.command = Order(action[:7], action[7])
-            self._act()
 
     def step(self) -> None:
         """Advance by one control step, towards the oldest order."""
@@ -166,3 +166,4 @@ class Teleop:
         self._recorder, self.command, self.blocked = recorder.fork(), command, False
         self._orders.clear()
         self._gripping = self._still = self._waited = self._streak = 0
+        self._act()  # For fresh contact forces.
