@@ -92,7 +92,7 @@ def print_result(out: TextIO, result: dict[str, Any], file: Path | None) -> None
             print(file=out)
             print_table(out, header, rows)
     for finding in result["findings"]:
-        print(f"\n{finding['level'].capitalize()} with the {finding['about']} {finding['name']!r}:", file=out)
+        print(f"\n{finding['level'].capitalize()}: the {finding['about']} {finding['name']!r}", file=out)
         for text in (f"{finding['message']}.", f"To fix it, {finding['change']}."):
             print(
                 textwrap.indent(textwrap.fill(text[0].upper() + text[1:], 116, break_on_hyphens=False), "  "), file=out
