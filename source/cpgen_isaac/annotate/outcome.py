@@ -67,9 +67,9 @@ class Outcome:
         )
 
     def best_step(self, first: int, last: int) -> int:
-        """The step in a range at which success holds by the widest margin, or else its last."""
+        """The last step in a range at which success holds by the widest margin, or else the range's last."""
         margins = np.where((first <= self.steps) & (self.steps <= last), self.margins, 0)
-        return int(self.steps[margins.argmax()]) if margins.max() > 0 else last
+        return int(self.steps[margins == margins.max()][-1]) if margins.max() > 0 else last
 
     def needs(self, first: int, last: int) -> bool:
         """Whether success remembers something that happens only during these steps."""

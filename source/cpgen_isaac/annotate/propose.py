@@ -58,18 +58,16 @@ class _Proposal:
             raise UserError(f"it starts with {act.body} in the gripper. A source demo must show the grasp")
 
     def _hold(self, act: Act, grip: int, last: int) -> None:
-        stage, body, link, before = self._stage, act.body, self._stage.bodies[act.body].link, act.start - 1
-        grasp = Grasp(stage, body, before, grip)
+        stage, body, before, lets_go = self._stage, act.body, act.start - 1, act.stop <= last
+        grasp, link = Grasp(stage, body, before, grip), stage.bodies[body].link
         way = way_in(stage, stage.gripper(before), body, np.zeros(3), self._earliest(before), act.start, grip)
-        lets_go = act.stop <= last
         arrival = act.stop if lets_go else self._outcome.best_step(grip + 1, min(act.stop - 1, last))
         rest = self._latest(arrival, last) if lets_go else arrival
-        retreat = self._retreat(body, arrival, last) if lets_go else []
+        retreat = way_out(stage, stage.gripper(arrival), arrival, stage.rest(body, arrival, rest), rest)
         steps = np.arange(grip, arrival + 1)
         load = stage.load(body, steps)
-        goal, visits = (
-            (None, []) if link else (destination(self._outcome, load, rest), find_visits(self._outcome, load, steps))
-        )
+        goal = None if link else destination(self._outcome, load, rest)
+        visits = [] if link else find_visits(self._outcome, load, steps)
         if not (goal or visits):
             verb = {"slide": "slide", "hinge": "turn"}[link.kind] if link else "move" if lets_go else "lift"
             way += self._corners(steps, body, _LOOSE) + retreat
@@ -83,24 +81,31 @@ class _Proposal:
             way = self._pass(load, visit, following - 1)
             if not goal and visit is visits[-1]:  # The rest of the hold has no reference of its own.
                 way += self._corners(np.arange(way[-1], arrival + 1), body, _LOOSE) + retreat
-            nearest = nearest_step(stage, load, visit)
-            keypoints = Fit(self._outcome, load, body, visit.body, nearest, nearest).nominal_keypoints()
-            self._add(f"bring {body} to {visit.body}", way, visit.body, actor=body, keypoints=keypoints)
+            self._visit(body, load, visit, way)
         if goal:
-            fit = Fit(self._outcome, load, body, goal, arrival, rest)
-            way = way_in(stage, load, goal, fit.keypoints.mean(0), self._earliest(arrival - 1), arrival, arrival)
-            symmetries = fit.symmetries(np.linspace(way[0], arrival, 5).astype(int).tolist())
-            more: dict[str, Any] = {"keypoints": fit.nominal_keypoints(symmetries), "slack": fit.slack()}
-            more |= {} if fit.stands else {"speed": _CAREFUL}
-            name = f"place {body} at {goal}" if lets_go else f"bring {body} to {goal}"
-            self._add(name, way + retreat, goal, actor=body, symmetries=symmetries, **more)
+            self._place(body, load, goal, retreat, rest)
+
+    def _visit(self, body: str, load: Actor, visit: Act, way: list[int]) -> None:
+        nearest = nearest_step(self._stage, load, visit)
+        keypoints = Fit(self._outcome, load, body, visit.body, nearest, nearest).nominal_keypoints()
+        self._add(f"bring {body} to {visit.body}", way, visit.body, actor=body, keypoints=keypoints)
+
+    def _place(self, body: str, load: Actor, goal: str, retreat: list[int], rest: int) -> None:
+        """`retreat` starts at the step at which the load arrives."""
+        arrival = retreat[0]
+        fit = Fit(self._outcome, load, body, goal, arrival, rest)
+        way = way_in(self._stage, load, goal, fit.keypoints.mean(0), self._earliest(arrival - 1), arrival, arrival)
+        symmetries = fit.symmetries(np.linspace(way[0], arrival, 5).astype(int).tolist())
+        more: dict[str, Any] = {"keypoints": fit.nominal_keypoints(symmetries), "slack": fit.slack()}
+        more |= {} if fit.stands else {"speed": _CAREFUL}
+        name = f"bring {body} to {goal}" if self._demo.closed[arrival] else f"place {body} at {goal}"
+        self._add(name, way + retreat, goal, actor=body, symmetries=symmetries, **more)
 
     def _pass(self, actor: Actor, act: Act, last: int) -> list[int]:
         """The way through a push or a visit, in which the gripper does not change."""
         stage, body, latest = self._stage, act.body, self._latest(act.start, last)
-        start = clear_step(
-            stage, actor, body, np.arange(act.start, min(self._earliest(act.start), act.start) - 1, -1), 1.5 * CLEAR
-        )
+        earlier = np.arange(act.start, min(self._earliest(act.start), act.start) - 1, -1)
+        start = clear_step(stage, actor, body, earlier, 1.5 * CLEAR)
         stop = clear_step(stage, actor, body, np.arange(min(act.stop, latest), latest + 1))
         stop = max(stop, stage.rest(body, stop, latest), self._follow_through(act, latest), start + 1)
         return self._corners(np.arange(start, stop + 1), body, _SNUG)
@@ -114,12 +119,6 @@ class _Proposal:
         furthest = int((gains > gains.max() - TOUCH).argmax())
         leaving = np.linalg.norm(onward[furthest:] - onward[furthest], axis=1) > CLEAR
         return min(act.stop, latest) + furthest + int(leaving.argmax())
-
-    def _retreat(self, body: str, release: int, last: int) -> list[int]:
-        latest = self._latest(release, last)
-        return way_out(
-            self._stage, self._stage.gripper(release), release, self._stage.rest(body, release, latest), latest
-        )
 
     def _earliest(self, step: int) -> int:
         """How far back from a step a skill may reach: to the gripper's last change, or to the skill before."""
@@ -144,6 +143,7 @@ class _Proposal:
             np.linalg.norm(np.diff(some, axis=0), axis=1).sum() for some in (points, points[np.subtract(way, way[0])])
         )
         on_time = closed[way[0]] == closed[way[0] + 1] and all(closed[a] == closed[b - 1] for a, b in pairwise(way))
+        # Only a last skill with `via` may leave out that the demo lets go after the task is done.
         lets_go_later = closed[way[-1] : self._outcome.end + 1].all() and not closed[way[-1] :].all()
         plain = on_time and recorded < 1.03 * direct + 0.001 and not lets_go_later
         via = None if plain else way[1:-1]

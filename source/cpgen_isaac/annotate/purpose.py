@@ -14,7 +14,7 @@ from cpgen_isaac.demo.waypoints import coordinates
 from cpgen_isaac.geometry import pose
 
 _SAME_SIDE_UP = np.cos(np.radians(20))
-_VISITING = 0.08  # m from a body.
+_VISITING = 2 * TOUCH, 0.03, 0.08  # m from a body: touching it, close by it, or over it.
 
 
 def purposeful(outcome: Outcome, acts: Sequence[Act]) -> list[Act]:
@@ -42,16 +42,17 @@ def find_visits(outcome: Outcome, load: Actor, steps: np.ndarray) -> list[Act]:
     pushed = stage.recording.moving_links(steps)
     steps = steps[thinned(coordinates(load.T_world_actor[steps]), TOUCH)]
     for body in load.obstacles if outcome.remembers else pushed:
-        gaps = stage.gaps(load.volume, load.T_world_actor[steps], [body], steps, _VISITING)
-        for first, stop in runs(gaps < (2 * TOUCH if body in pushed else _VISITING)):
-            visit = Act(body, int(steps[first]), int(steps[stop - 1]))
-            if first < 2 or stop >= len(steps) - 2:
-                continue  # This is where it comes from, or where it is going.
-            moves = body in pushed and np.ptp(stage.track(body)[steps[first:stop]]) > MOVED
-            if moves or outcome.needs(visit.start, visit.stop):
-                found.append((-1.0 if moves else gaps[first:stop].min(), visit))
+        gaps = stage.gaps(load.volume, load.T_world_actor[steps], [body], steps, _VISITING[-1])
+        for within in _VISITING:
+            for first, stop in runs(gaps < within):
+                visit = Act(body, int(steps[first]), int(steps[stop - 1]))
+                if first < 2 or stop >= len(steps) - 2:
+                    continue  # This is where it comes from, or where it is going.
+                pushes = body in pushed and within < MOVED and np.ptp(stage.track(body)[steps[first:stop]]) > MOVED
+                if pushes or outcome.needs(visit.start, visit.stop):
+                    found.append(((not pushes, within, gaps[first:stop].min()), visit))
     visits: list[Act] = []
-    for _, visit in sorted(found, key=lambda pair: pair[0]):  # Of those at one time, the nearest body is meant.
+    for _, visit in sorted(found, key=lambda pair: pair[0]):  # Of those at one time, the nearest is meant.
         if all(visit.stop + 1 < other.start or other.stop + 1 < visit.start for other in visits):
             visits.append(visit)
     return sorted(visits, key=lambda visit: visit.start)
@@ -59,7 +60,7 @@ def find_visits(outcome: Outcome, load: Actor, steps: np.ndarray) -> list[Act]:
 
 def nearest_step(stage: Stage, load: Actor, visit: Act) -> int:
     steps = np.arange(visit.start, visit.stop + 1)
-    return int(steps[stage.gaps(load.volume, load.T_world_actor[steps], [visit.body], steps, _VISITING).argmin()])
+    return int(steps[stage.gaps(load.volume, load.T_world_actor[steps], [visit.body], steps, _VISITING[-1]).argmin()])
 
 
 def _could_go(outcome: Outcome, act: Act, last: int, later: Sequence[Act]) -> bool:
