@@ -44,12 +44,12 @@ def script(arm):
 """
 VISIT = """
 def success(state):
-    stamped = state.ever("stamped", state.touching("block", "mat"))
-    return {"stamped": stamped, "held up": state.grasped("block") & (state.height("block") > 0.06)}
+    scanned = state.ever("scanned", (state.pose("block") - state.pose("mat"))[:, :3].norm(dim=1) < 0.04)
+    return {"scanned": scanned, "held up": state.grasped("block") & (state.height("block") > 0.06)}
 
 def script(arm):
     arm.pick("block", arm.at("block", pointing_down((0, 0, 0.003))), lift=0.12)
-    for height in (0.13, 0.016, 0.13):
+    for height in (0.13, 0.028, 0.13):
         arm.carry(arm.at("mat", pose.make((0, 0, height))))
 """
 
@@ -62,7 +62,7 @@ def kept(task, path, device, count=6):
 @pytest.mark.parametrize(
     ("code", "expected"),
     [(PUSH, [("gripper", "block")]), (VISIT, [("gripper", "block"), ("block", "mat")])],
-    ids=["pushing a free object", "touching something on the way"],
+    ids=["pushing a free object", "passing something on the way"],
 )
 def test_a_task_that_is_no_pick_and_place(tmp_path, device, code, expected):
     task = """

@@ -21,7 +21,7 @@ from cpgen_isaac.task.task import Task
 
 _LOOSE = 0.01  # m: how closely a motion is followed while nothing but the gripper touches what it moves,
 _SNUG = 0.004  # and while it pushes.
-_CAREFUL = 0.08  # m/s, for what is threaded or hung, and not just set down.
+_CAREFUL = 0.08  # m/s, for a load that is not simply set down.
 _FOLLOW_THROUGH = 0.08  # m, at most.
 
 
@@ -88,7 +88,7 @@ class _Proposal:
     def _visit(self, body: str, load: Actor, visit: Act, way: list[int]) -> None:
         nearest = nearest_step(self._stage, load, visit)
         keypoints = Fit(self._outcome, load, body, visit.body, nearest, nearest).nominal_keypoints()
-        self._add(f"bring {body} to {visit.body}", way, visit.body, actor=body, keypoints=keypoints)
+        self._add(f"bring {body} to {visit.body}", way, visit.body, actor=body, keypoints=keypoints, speed=_CAREFUL)
 
     def _place(self, body: str, load: Actor, goal: str, retreat: list[int], rest: int) -> None:
         """`retreat` starts at the step at which the load arrives."""
