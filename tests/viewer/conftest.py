@@ -14,6 +14,8 @@ FLAGS = (
     "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync "
     "--use-angle=swiftshader --enable-unsafe-swiftshader"
 )
+FEW_FRAMES = """requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 400);
+cancelAnimationFrame = id => clearTimeout(id);"""
 PATIENCE = 60_000  # ms
 
 expect.set_options(timeout=PATIENCE)
@@ -42,6 +44,7 @@ def tab(browser):
         page.on("request", lambda each: each.url.startswith((url, "data:", "blob:")) or faults.append(each.url))
         try:
             if url.startswith("http"):  # WebGL in software is slow, and viser lays a notice about it over the page.
+                page.add_init_script(FEW_FRAMES)
                 page.goto(f"{url}/?fixedDpr=0.3")
                 page.add_style_tag(content=".mantine-Notifications-root { display: none }")
             else:

@@ -84,6 +84,7 @@ def test_sliders_adapt_the_paths_and_edits_are_saved_but_not_over_the_tasks_own(
     )
 
 
+@pytest.mark.slow
 def test_a_dataset_shows_demos_and_failures_and_its_text_stays_text(served, tab, small_dataset, hostile):
     server = served("view", small_dataset, "--attempt", 4)
     with tab(server.url) as page:

@@ -17,6 +17,7 @@ from cpgen_isaac.errors import UserError
 
 if TYPE_CHECKING:
     from cpgen_isaac.dataset.reader import Dataset
+    from cpgen_isaac.demo.constraint import Constraint
     from cpgen_isaac.task.task import Task
     from cpgen_isaac.viewer.page import Page
     from cpgen_isaac.viewer.view import ViewPage
@@ -70,7 +71,8 @@ def _view_dataset(args: argparse.Namespace, dataset: "Dataset", out: TextIO) -> 
         raise UserError(f"{args.file} has {len(dataset)} demos, numbered from 0")
     row = dataset.kept_rows[args.demo or 0] if len(dataset) else 0
     first = dataset.attempt(int(dataset.column("number")[row]) if args.attempt is None else args.attempt)
-    task, sources, note = None, [], ""
+    task, note = None, ""
+    sources: list[list[Constraint]] = []
     try:
         task, sources = find_sources(dataset, args.task, args.input_file, args.skills)
     except UserError as error:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from isaaclab.devices.spacemouse import Se3SpaceMouse, Se3SpaceMouseCfg
 
 from cpgen_isaac.errors import UserError
 
@@ -14,6 +13,8 @@ class SpaceMouse:
     """The buttons' functions are called on the device's own thread."""
 
     def __init__(self, on_left: Callable[[], None], on_right: Callable[[], None]) -> None:
+        from isaaclab.devices.spacemouse import Se3SpaceMouse, Se3SpaceMouseCfg  # It loads the USB library.
+
         cfg = Se3SpaceMouseCfg(pos_sensitivity=1.0, rot_sensitivity=1.0, gripper_term=False, sim_device="cpu")
         try:
             self._device = Se3SpaceMouse(cfg)

@@ -90,7 +90,9 @@ class Controls:
 
 
 def key_table() -> str:
-    rows = [(keys, f"{first}, {second.split()[-1]}") for keys, (first, second, _) in _KEYS.items()]
+    rows: list[tuple[tuple[str, ...], str]] = [
+        (keys, f"{first}, {second.split()[-1]}") for keys, (first, second, _) in _KEYS.items()
+    ]
     rows += [(("V",), "point down"), (("Shift",), "1 mm, 0.5°")]
     kbd = '<kbd style="padding:0 .4em;margin-right:.25em;border:1px solid #cbd5e1;border-radius:4px">{}</kbd>'
     cells = ("<div>{} {}</div>".format("".join(map(kbd.format, keys)), text) for keys, text in rows)

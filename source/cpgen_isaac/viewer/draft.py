@@ -39,7 +39,7 @@ class Draft:
     @property
     def annotation(self) -> Skills:
         """Unchecked."""
-        return Skills.model_construct(**dict(self._reading) | {"skills": tuple(self.skills)})
+        return Skills.model_construct(None, **dict(self._reading) | {"skills": tuple(self.skills)})
 
     @property
     def episode(self) -> Episode:

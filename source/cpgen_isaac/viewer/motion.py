@@ -42,7 +42,8 @@ class Motion:
 
 def from_states(scene: Scene, states: Mapping[str, np.ndarray]) -> Motion:
     """`states` (N, ...) are keyed by their path in a dataset."""
-    T_base_object, positions = {}, {}
+    T_base_object = {}
+    positions: dict[str, np.ndarray] = {}
     for name, instance in scene.objects.items():
         links = instance.model.links
         path = f"{'articulation' if links else 'rigid_object'}/{name}"

@@ -25,7 +25,8 @@ class Page:
     """Every open tab shows the same page. Its state lives here, so closing a tab loses nothing."""
 
     def __init__(self, server: viser.ViserServer) -> None:
-        self.server, self.gui, self.scene = server, server.gui, server.scene
+        self.server, self.scene = server, server.scene
+        self.gui: Any = server.gui  # mypy takes its handles' values for read-only.
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
         self.gui.main_panel.dock_right()

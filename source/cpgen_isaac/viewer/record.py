@@ -12,6 +12,7 @@ from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.demo.layouts import MAX_STEPS
 from cpgen_isaac.generate.recorder import write_source
 from cpgen_isaac.robot.panda import CONTROL_DT
+from cpgen_isaac.sim.spacemouse import SpaceMouse
 from cpgen_isaac.task.task import Task
 from cpgen_isaac.viewer.controls import Controls, key_table, nudged
 from cpgen_isaac.viewer.motion import from_states
@@ -26,7 +27,7 @@ class RecordPage:
     def __init__(self, page: Page, task: Task, teleop: Teleop, output: Path, draft: Path) -> None:
         self._page, self._task, self._teleop, self._output, self._draft = page, task, teleop, output, draft
         self._stage, gui = Stage(page, task.cell), page.gui
-        self._spacemouse = None
+        self._spacemouse: SpaceMouse | None = None
         self._unwritten = self._saved = self._stopped = False
         self._problem = ""
         gui.add_html(line(task.summary or task.name, bold=True))
@@ -49,8 +50,6 @@ class RecordPage:
         self._show()
 
     def add_spacemouse(self) -> None:
-        from cpgen_isaac.sim.spacemouse import SpaceMouse
-
         post, teleop = self._page.post, self._teleop
         self._spacemouse = SpaceMouse(lambda: post(teleop.toggle_gripper), lambda: post(teleop.undo))
 

@@ -64,7 +64,7 @@ class Stage:
         """Have every camera take in these points (n, 3), from in front of the robot."""
         centre = (points.min(0) + points.max(0)) / 2
         radius = np.linalg.norm(points - centre, axis=1).max() + 0.09
-        server = self._page.server
+        server: Any = self._page.server
         for camera in (server.initial_camera, *(client.camera for client in server.get_clients().values())):
             camera.position = centre + _TOWARDS_CAMERA * radius / np.tan(_FOV / 2)
             camera.look_at, camera.fov = centre, _FOV

@@ -23,8 +23,9 @@ class Timeline:
     """`on_move` is called when a person, or playing, changes the step."""
 
     def __init__(self, page: Page, on_move: Callable[[], None]) -> None:
-        self._on_move, self._length, self._spans = on_move, 1, ()
-        self._step_time, self._started = CONTROL_DT, None
+        self._on_move, self._length, self._step_time = on_move, 1, CONTROL_DT
+        self._spans: Sequence[tuple[int, int]] = ()
+        self._started: float | None = None  # While playing, the time at which step 0 was due.
         self._bar = page.gui.add_html("")
         self._slider = page.gui.add_slider("Step", 0, 1, 1, 0, marks=())
         self._play = page.gui.add_button("Play (P)", color="gray")
