@@ -18,8 +18,12 @@ from cpgen_isaac.generate.check.starts import bad_starts
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.generate.template import new_task
 from cpgen_isaac.generate.wave import run_attempts
+from cpgen_isaac.geometry.shape import Fit, Scale
+from cpgen_isaac.geometry.warp import Flow
 from cpgen_isaac.task.draw import draw_scene
 from cpgen_isaac.task.registry import find_task
+from cpgen_isaac.task.variety import Mesh, Variety
+from cpgen_isaac.task.warps import Warps
 
 ON_THE_TABLE = "anywhere(source=(0, 0, 0))"
 
@@ -89,6 +93,43 @@ def test_a_wrong_reference(tmp_path, device):
     wrong = changed(tmp_path / "wrong", "StackThree", {"reference: cubeB": "reference: cubeC"}, "skills.yaml")
     (finding,) = Check(Settings(f"{wrong}:poses", obs="state"), 8, device).findings
     assert finding.name == "stack cubeA on cubeB" and finding.change.startswith("set `reference: cubeB`")
+
+
+@pytest.mark.slow
+def test_warps_that_are_too_strong(tmp_path, device):
+    """A heavy, slippery block is squeezed out of the fingers once its sides slope."""
+    changes = {
+        ON_THE_TABLE: "Placement((0, 0), (0, 0))",
+        "SCALE_RANGE}": "(1, 1)}",
+        "RED)}": "RED)}, physics={'cube': Physics((0.4, 0.4), (0.2, 0.2))}",
+        "Placement,": "Physics, Placement,",
+    }
+    variety = Variety(warps={"cube": Warps(taper=0.6, bend=0, stretch=0, along="z")})
+    (tmp_path / "cell.yaml").write_text("gripper: {friction: 0.2}")
+    slippery = Settings(
+        changed(tmp_path / "slippery", "Lift", changes), obs="state", variety=variety, cell_file=tmp_path / "cell.yaml"
+    )
+    assert [finding.name for finding in Check(slippery, 16, device).findings] == ["cube warps"]
+
+
+def test_a_mesh_that_fails_is_named(tmp_path, device):
+    def cube(name, factor):
+        scales, still = (factor,) * 3, Flow(np.zeros((1, 3)), np.zeros((1, 3)), 1.0)
+        return Mesh(name, find_task("Lift").objects["cube"].reshaped(Scale(scales)), Fit(name, scales, still))
+
+    lift = changed(tmp_path / "lift", "Lift", {ON_THE_TABLE: "Placement((0, 0), (0, 0))"})
+    variety = Variety({"cube": [cube("die", 0.8), cube("crate", 2.2)]})
+    (finding,) = Check(Settings(f"{lift}:poses", obs="state", variety=variety), 6, device).findings
+    assert (finding.about, finding.name) == ("mesh", "crate") and "all 3 attempts fail: too wide" in finding.message
+
+
+def test_a_demo_from_elsewhere_is_laid_out_on_our_table(outside_data):
+    foreign = Settings("StackThree", input_files=[outside_data("mimicgen_stack_three.hdf5")])
+    (demo,), ((path, _),) = foreign.demos, foreign.source_files
+    poses = source.demo_scene(foreign.task, demo, path).poses
+    recorded = demo.T_world_object["cubeA"][0] - demo.T_world_object["cubeC"][0]
+    assert np.allclose((poses["cubeA"] - poses["cubeC"])[:2], recorded[:2])
+    assert np.allclose(np.mean([*poses.values()], axis=0)[:2], foreign.task.cell.table.position[:2])
 
 
 def test_a_missing_skill():

@@ -118,6 +118,9 @@ def test_a_file_saved_on_windows_loads_and_is_copied(folder, tmp_path):
         ('upright(state, "bowl")', "state.nothing", "AttributeError"),
         ("success=success", 'success=lambda state: state.released("block")', "must return a dict of named margins"),
         ("success=success", 'success=lambda state: {"done": True}', "the margin 'done' must be a tensor"),
+        ("yaw=ANY_YAW", "lying=(90, 0, 0)", "`lying` must be a list of (roll, pitch, yaw)"),
+        ("yaw=ANY_YAW", "source=(0, 0)", "`source` must be (x, y, yaw)"),
+        ("script=script", 'shapes=lambda draw: {"block": draw("block")}', "block needs three factors"),
         ("script=script", 'shapes=lambda draw: {"block": draw.upright("blok")}', "'blok'"),
     ],
 )

@@ -3,16 +3,17 @@
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import wraps
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cpgen_isaac.errors import UserError
-from cpgen_isaac.task.task import Margins, State, Task
-from cpgen_isaac.task.validation import line_of, mistakes
+from cpgen_isaac.schema import Vector
+from cpgen_isaac.task.task import Margins, ScaleDraw, State, Task
+from cpgen_isaac.task.validation import bad_factors, line_of, mistakes
 
 
 def load_task(folder: Path) -> Task:
@@ -24,10 +25,9 @@ def load_task(folder: Path) -> Task:
         raise UserError(f"{path} must set TASK to a cpgen_isaac.task.task.Task")
     for keys, message in mistakes(task):
         raise UserError(f"{path}, line {line_of(path, *keys)}: {message}")
-    functions = {"success": _returning_margins(task.success)} | {
-        key: function for key in ("shapes", "remodel", "script") if (function := getattr(task, key))
-    }
-    explained: dict[str, Any] = {key: _explained(path, key)(function) for key, function in functions.items()}
+    functions: dict[str, Any] = {"remodel": task.remodel, "script": task.script}
+    functions |= {"success": partial(_margins, task), "shapes": task.shapes and partial(_factors, task)}
+    explained = {key: _explained(path, key)(function) for key, function in functions.items() if function}
     return replace(task, folder=folder, **explained)
 
 
@@ -69,15 +69,19 @@ def _was_imported(path: Path) -> bool:
     return spec is not None and str(path) in (spec.origin, *(spec.submodule_search_locations or ()))
 
 
-def _returning_margins(success: Callable[[State], Margins]) -> Callable[[State], Margins]:
-    @wraps(success)
-    def checked(state: State) -> Margins:
-        margins = success(state)
-        if not (isinstance(margins, dict) and margins):
-            raise UserError("success must return a dict of named margins, such as rests_on(state, 'a', 'b') gives")
-        for name, margin in margins.items():
-            if not hasattr(margin, "dim") or margin.shape != state.joints.shape[:1]:
-                raise UserError(f"the margin {name!r} must be a tensor with one value for each environment")
-        return margins
+def _margins(task: Task, state: State) -> Margins:
+    margins = task.success(state)
+    if not (isinstance(margins, dict) and margins):
+        raise UserError("success must return a dict of named margins, such as rests_on(state, 'a', 'b') gives")
+    for name, margin in margins.items():
+        if not hasattr(margin, "dim") or margin.shape != state.joints.shape[:1]:
+            raise UserError(f"the margin {name!r} must be a tensor with one value for each environment")
+    return margins
 
-    return checked
+
+def _factors(task: Task, draw: ScaleDraw) -> Mapping[str, Vector]:
+    assert task.shapes
+    factors = task.shapes(draw)
+    for message in bad_factors(task, factors):
+        raise UserError(f"shapes: {message}")
+    return factors

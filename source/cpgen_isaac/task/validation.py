@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,19 @@ from cpgen_isaac.geometry.model import ObjectModel
 from cpgen_isaac.geometry.part import Part
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.task.task import Physics, Placement, Task
+from cpgen_isaac.task.warps import Warps
 
 Mistake = tuple[tuple[str, ...], str]  # The argument of `Task` and the keys within it, and what is wrong there.
 
 _RESERVED = ("robot", "gripper", "table", "objects")
 _FURTHEST = 3.0  # m. A length beyond it was written in other units.
-_ENTRIES = {"objects": ObjectModel, "placements": Placement, "shape_placements": Placement, "physics": Physics}
+_ENTRIES = {
+    "objects": ObjectModel,
+    "placements": Placement,
+    "shape_placements": Placement,
+    "physics": Physics,
+    "warps": Warps,
+}
 
 
 def mistakes(task: Task) -> Iterator[Mistake]:
@@ -37,6 +44,24 @@ def mistakes(task: Task) -> Iterator[Mistake]:
     for name, model in task.objects.items():
         yield from ((("objects", name), message) for message in _object(task, name, model))
     yield from _ranges(task)
+    for key in ("placements", "shape_placements"):
+        for name, placement in getattr(task, key).items():
+            if not (placement.source is None or _are_numbers(placement.source, 3)):
+                yield (key, name, "source"), f"`source` must be (x, y, yaw), not {placement.source!r}"
+            if not (isinstance(placement.lying, Sequence) and all(_are_numbers(tip, 3) for tip in placement.lying)):
+                yield (key, name, "lying"), "`lying` must be a list of (roll, pitch, yaw), such as [(90, 0, 0)]"
+    yield from ((("base_scales",), message) for message in bad_factors(task, task.base_scales))
+
+
+def bad_factors(task: Task, factors: Any) -> Iterator[str]:
+    """In what should be three scale factors for each of some objects."""
+    if not isinstance(factors, Mapping):
+        yield "expected a dict of three factors for each object, such as {'cup': draw.upright('cup')}"
+    for name, scales in factors.items():
+        if name not in task.objects:
+            yield unknown("object", str(name), task.objects)
+        if not (_are_numbers(scales, 3) and min(scales) > 0):
+            yield f"{name} needs three factors above zero, for x, y and z, and not {scales!r}"
 
 
 def line_of(path: Path, *keys: str) -> int:
@@ -58,6 +83,11 @@ def _settings(node: ast.AST) -> Iterator[tuple[Any, ast.AST]]:
 
 def _is_name(name: object) -> bool:
     return isinstance(name, str) and name.isidentifier() and name.isascii()
+
+
+def _are_numbers(values: Any, count: int) -> bool:
+    listed = isinstance(values, tuple | list | np.ndarray) and len(values) == count
+    return listed and all(isinstance(value, Real) and math.isfinite(value) for value in values)
 
 
 def _entries(task: Task, key: str) -> Iterator[Mistake]:
@@ -92,8 +122,7 @@ def _ranges(task: Task) -> Iterator[Mistake]:
         spans |= {(key, name, each): getattr(v, each) for name, v in getattr(task, key).items() for each in fields}
     for keys, span in (spans | ({("grip_force",): task.grip_force} if task.grip_force else {})).items():
         label = " ".join(keys[1:] or keys)
-        numbers = isinstance(span, tuple | list | np.ndarray) and all(isinstance(end, Real) for end in span)
-        if not (numbers and len(span) == 2 and -math.inf < span[0] <= span[1] < math.inf):
+        if not (_are_numbers(span, 2) and span[0] <= span[1]):
             yield keys, f"the range of {label} must be (low, high), not {span!r}"
         if keys[0].endswith("placements") and keys[-1] != "yaw" and np.abs(span).max() > _FURTHEST:
             yield keys, f"the range of {label} is {span!r}. The unit is the metre"

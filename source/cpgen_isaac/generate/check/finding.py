@@ -33,7 +33,7 @@ class Finding:
     """A `problem` spoils the dataset or much of the yield, and a `warning` may."""
 
     level: Level
-    about: Literal["task", "demo", "skill", "range", "camera"]
+    about: Literal["task", "demo", "skill", "range", "mesh", "camera"]
     name: str
     message: str
     change: str

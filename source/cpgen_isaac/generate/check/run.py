@@ -8,22 +8,18 @@ from typing import Any
 from cpgen_isaac.dataset.layout import IMAGES
 from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.dataset.summary import wilson_interval
-from cpgen_isaac.generate.check import narrowing, sight, source
-from cpgen_isaac.generate.check.finding import Finding, faults
+from cpgen_isaac.generate.check import narrowing, sight, source, variety
+from cpgen_isaac.generate.check.finding import Finding, Level, faults
 from cpgen_isaac.generate.check.spans import spans_of
 from cpgen_isaac.generate.check.starts import bad_starts
-from cpgen_isaac.generate.check.trials import Trial, Trials, count_kept
+from cpgen_isaac.generate.check.trials import Trials, count_kept, is_poor
 from cpgen_isaac.generate.render import render
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.task.registry import locator
-from cpgen_isaac.task.variety import Variety
-from cpgen_isaac.task.warps import Warps
 
-GOOD_YIELD = 0.8
-_WATCHED = 12  # Scenes in which the start and the cameras are checked, and rendering is timed.
+_WATCHED = 12  # Demos in which the cameras are checked and rendering is timed. The start is, in twice as many.
 _TIMED_FRAMES = 6
-_RETRIED = 8  # Failed scenes, without an object's warps.
 
 
 class Check:
@@ -87,46 +83,36 @@ class Check:
         }
 
     def _diagnose(self) -> list[Finding]:
-        """Ranges and warps first. The skills are blamed for a poor yield that those do not explain."""
+        """Ranges, warps and meshes first. The skills are blamed for a poor yield that those do not explain."""
         settings, failed = self._settings, [trial for trial in self._sample if not trial.kept]
-        poor = _is_poor(self._sample)
+        poor = is_poor(self._sample)
         suspects = narrowing.add_sweeps(self.trials, self._spans)
-        unwarped = {name: self._without_warps(name, failed) for name in settings.task.variety.warps if poor}
+        retried = variety.add_retries(self.trials, failed) if poor else {}
         self.trials.run("narrowing the ranges")
-        ranges = narrowing.narrowed(self.trials, suspects, "problem" if poor else "warning")
-        warps = [*self._bad_warps(unwarped)]
+        level: Level = "problem" if poor else "warning"
+        ranges = narrowing.narrowed(self.trials, suspects, level)
+        shapes = [*variety.bad_warps(retried), *variety.bad_meshes(self.trials, level)]
         swept = [trial for trial in self.trials.all if trial.pinned in ranges]
         rest = narrowing.within(swept, {span: each.narrowed or span.ends for span, each in ranges.items()})
-        unexplained = poor and not warps and _is_poor(rest or self._sample)
+        unexplained = poor and not shapes and is_poor(rest or self._sample)
         own_scene = [
             fault.as_finding("problem" if unexplained else "warning", "the demo's own scene fails")
             for fault in faults(settings, [trial.attempt for trial in self._sources])
         ]
         if unexplained and (wrong := [*self._wrong_skills()]):
             return wrong
-        findings = [*own_scene, *ranges.values(), *warps]
+        findings = [*own_scene, *ranges.values(), *shapes]
         if unexplained and not own_scene:
             tried = rest or self._sample
             fault = faults(settings, [trial.attempt for trial in tried])[0]
             findings.append(fault.as_finding("problem", f"{fault.count} of {len(tried)} attempts fail"))
-            if len(failed) == len(self._sample):
+            if len(failed) > 0.9 * len(self._sample):
                 findings += source.ranges_without_the_demo(settings.task, self._sources[0].attempt.scene)
         return findings
 
     def _wrong_skills(self) -> Iterator[Finding]:
         for demo, annotation in zip(self._settings.demos, self._settings.annotations, strict=True):
             yield from source.wrong_skills(self._settings.task, demo, annotation.skills)
-
-    def _without_warps(self, name: str, failed: Sequence[Trial]) -> list[Trial]:
-        task = self._settings.task.with_variety(Variety(warps={name: Warps(0, 0, 0)}))
-        return [self.trials.draw(task, like=trial.attempt.number) for trial in failed[:_RETRIED]]
-
-    @staticmethod
-    def _bad_warps(unwarped: dict[str, list[Trial]]) -> Iterator[Finding]:
-        for name, retried in unwarped.items():
-            if 2 * count_kept(retried) > len(retried):
-                message = f"without them, {count_kept(retried)} of {len(retried)} scenes that failed are kept"
-                yield Finding("problem", "range", f"{name} warps", message, "lower their taper, bend and stretch")
 
     def _time_a_frame(self, attempts: Sequence[Attempt]) -> float:
         """The seconds in which one demo's images of one step are rendered. The first step loads kernels."""
@@ -135,7 +121,3 @@ class Check:
         cell, obs = self._settings.task.cell, self._settings.obs
         render(attempts, steps, cell, obs, self._simulator, lambda _: times.append(time.process_time()))
         return (times[-1] - times[1]) / (len(times) - 2) / len(attempts)
-
-
-def _is_poor(trials: Sequence[Trial]) -> bool:
-    return count_kept(trials) < GOOD_YIELD * len(trials)

@@ -15,6 +15,7 @@ from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.demo.skills import GRIPPER, Skill
 from cpgen_isaac.generate.check.finding import Finding
+from cpgen_isaac.generate.check.starts import body_poses
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.policy.view import pixel_rays
@@ -101,16 +102,10 @@ def _remedy(camera: str, reason: str, cell: Cell) -> str:
 
 class _Episode:
     def __init__(self, attempt: Attempt, cell: Cell, others: Mapping[str, Solid]) -> None:
-        self._attempt, self._cell, states = attempt, cell, attempt.states_before_actions()
-        self._joints = states["articulation/robot/joint_position"]
+        self._attempt, self._cell = attempt, cell
+        self._joints = attempt.states_before_actions()["articulation/robot/joint_position"]
         self._solids = {name: Solid([body.parts], "cpu") for name, body in attempt.scene.bodies.items()} | {**others}
-        self._T_base_body = {}
-        for name, instance in attempt.scene.objects.items():
-            path = f"{'articulation' if instance.model.links else 'rigid_object'}/{name}"
-            self._T_base_body[name] = T_base_object = states[f"{path}/root_pose"]
-            for index, (key, link) in enumerate(instance.model.links.items()):
-                T_object_link = link.pose_at(states[f"{path}/joint_position"][:, index])
-                self._T_base_body[f"{name}.{key}"] = pose.compose(T_base_object, T_object_link)
+        self._T_base_body = body_poses(attempt)
 
     def watch(self, index: int, constraint: Constraint) -> dict[str, str]:
         """For each camera, `_SEEN` if it ever has a pixel on the part on the way to this skill, or else why not."""

@@ -28,8 +28,17 @@ def bad_starts(task: Task, attempts: Sequence[Attempt], simulator: Simulator) ->
             yield Finding(level, "task", name, message, change, idle[drifts.argmax()].number)
 
 
+def body_poses(attempt: Attempt) -> dict[str, np.ndarray]:
+    """`T_base_body` (N, 7) of every object and link, before each action."""
+    states, poses = attempt.states_before_actions(), {}
+    for name, instance in attempt.scene.objects.items():
+        path = f"{'articulation' if instance.model.links else 'rigid_object'}/{name}"
+        poses[name] = states[f"{path}/root_pose"]
+        for index, (key, link) in enumerate(instance.model.links.items()):
+            poses[f"{name}.{key}"] = pose.compose(poses[name], link.pose_at(states[f"{path}/joint_position"][:, index]))
+    return poses
+
+
 def _drift(attempt: Attempt, name: str) -> float:
-    model = attempt.scene.objects[name].model
-    poses = attempt.states_before_actions()[f"{'articulation' if model.links else 'rigid_object'}/{name}/root_pose"]
-    first, last = pose.apply(poses[[0, -1], None], model.vertices)
+    first, last = pose.apply(body_poses(attempt)[name][[0, -1], None], attempt.scene.objects[name].model.vertices)
     return float(np.linalg.norm(last - first, axis=1).max())

@@ -1,6 +1,6 @@
 """Drawing and running the scenes of a check."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from cpgen_isaac.generate.wave import run_scenes
 from cpgen_isaac.progress import Report
 from cpgen_isaac.task.scene import Scene
 from cpgen_isaac.task.task import Task
+
+_GOOD_YIELD = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,3 +81,7 @@ class Trials:
 
 def count_kept(trials: Iterable[Trial]) -> int:
     return sum(trial.kept for trial in trials)
+
+
+def is_poor(trials: Sequence[Trial]) -> bool:
+    return count_kept(trials) < _GOOD_YIELD * len(trials)
