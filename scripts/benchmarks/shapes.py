@@ -5,8 +5,8 @@ carries the demo's keypoints differs. Prints Markdown tables.
 """
 
 import argparse
+import os
 import tempfile
-import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,12 @@ from cpgen_isaac.task.variety import Mesh, Variety
 
 TASK = find_task("MugHanging")
 KINDS = ("round", "square", "D", "high", "low", "straight", "tapered")
+THROUGH_FILES = (0, 3, 5, 6, 8, 11)  # Each handle, high and low, on a straight body and a tapered one.
+
+
+def cpu_seconds() -> float:
+    """CoACD's processes included."""
+    return sum(os.times()[:4])
 
 
 def from_parts(mugs: dict[str, ObjectModel]) -> list[Mesh]:
@@ -66,24 +72,24 @@ def print_row(title: str, attempts: list[Attempt], left_out: int, seconds: float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--half", choices=HALVES, default="held_out")
-    parser.add_argument("--files", action="store_true", help="pass one mug of each design through a mesh file")
+    parser.add_argument("--files", action="store_true", help="pass six of the mugs through mesh files")
     parser.add_argument("--attempts_each", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
-    mugs, started = make_mugs(args.half, 1 if args.files else 2), time.process_time()
+    mugs, started = make_mugs(args.half), cpu_seconds()
+    if args.files:
+        mugs = {name: mugs[name] for name in np.take(list(mugs), THROUGH_FILES).tolist()}
     meshes = (from_files if args.files else from_parts)(mugs)
-    print(
-        f"{len(meshes)} of {len(mugs)} mugs fit well, in {(time.process_time() - started) / len(mugs):.1f} CPU-s each\n"
-    )
+    print(f"{len(meshes)} of {len(mugs)} mugs fit well, in {(cpu_seconds() - started) / len(mugs):.1f} CPU-s each\n")
     print(f"| Map | Kept (95% interval) | {' | '.join(KINDS)} | Failures | CPU-s each |\n|{'---|' * (len(KINDS) + 4)}")
     for title, drawn in (("Fitted warp", meshes), ("Best per-axis scale", [*map(scale_only, meshes)])):
         settings, started = (
             Settings(TASK.name, args.seed, "state", variety=Variety({"mug": drawn})),
-            time.process_time(),
+            cpu_seconds(),
         )
         attempts = run_attempts(settings, range(args.attempts_each * len(meshes)), 128, args.device)
-        print_row(title, attempts, args.attempts_each * (len(mugs) - len(meshes)), time.process_time() - started)
+        print_row(title, attempts, args.attempts_each * (len(mugs) - len(meshes)), cpu_seconds() - started)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.model import ObjectModel
 from cpgen_isaac.geometry.part import WARP_TOLERANCE, box
-from cpgen_isaac.geometry.shape import Fit, Fitted, Warp, shape_from_json
+from cpgen_isaac.geometry.shape import Fit, Fitted, Warp, reshaped_surface, shape_from_json
 from cpgen_isaac.geometry.solids import frame
+from cpgen_isaac.geometry.surface import Surface
 from cpgen_isaac.geometry.warp import Bend, Flow
 from cpgen_isaac.task.registry import find_task
 from cpgen_isaac.task.warps import Warps
@@ -103,6 +104,15 @@ def test_a_bent_slot_stays_open_where_whole_hulls_would_shut_it():
     assert depth_in([part.mapped(bend) for part in slot.parts], middle).max() > 0
     assert depth_in(slot.reshaped(bend).parts, middle).max() < -0.002
     assert slot.reshaped(bend).volume == pytest.approx(slot.volume, rel=0.05)
+
+
+def test_a_coarse_visual_surface_bends_with_the_parts():
+    bar, bend = box((0.2, 0.02, 0.02)), Warp((Bend(0, 0.0, (0, 2.0, 0)),))
+    surface = Surface(bar.vertices, bar.triangles)
+    bent = reshaped_surface(surface, bend)
+    centres = bend.invert(bent.vertices[bent.triangles].mean(1))
+    assert np.abs(depth_in([bar], centres)).max() < 2 * WARP_TOLERANCE
+    assert bent.volume == pytest.approx(surface.volume, rel=0.05)
 
 
 def test_a_part_that_stays_flat_is_not_cut():

@@ -4,6 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
+from cpgen_isaac import __version__
 from cpgen_isaac.dataset.output import atomically
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.fitting.meshes import Given, find_meshes, read_given
@@ -25,7 +26,7 @@ def fit_folder(task: Task, name: str, folder: Path, report: Report = ignore, war
     for index, path in enumerate(paths):
         report(f"fitting {name} to {path.name}, {index + 1} of {len(paths)}")
         given = read_given(path, like)
-        key = f"{_RECIPE} {source.digest} {like.digest} {given.digest} {given.name}"
+        key = f"{__version__} {_RECIPE} {source.digest} {like.digest} {given.digest} {given.name}"
         stored = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.jsonl"
         result = _cached_fit(source, given, stored)
         if result.quality.faults:

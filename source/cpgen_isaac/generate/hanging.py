@@ -13,7 +13,8 @@ import numpy as np
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import Part, centre_of
 
-_LEAST_DROP = 0.01  # m: an object hangs if its centre of mass is this far below its keypoints.
+_HOOKED = 0.003  # m: an object hangs if the middle of its keypoints is this near its support, or nearer than to itself,
+_LEAST_DROP = 0.01  # and this far above its centre of mass.
 _CLEARANCE = 0.002  # m that it keeps from its support until it is let go.
 _SINK = 0.0004  # m by which one point sinks under the whole weight.
 _ROUNDING = 0.0004  # m: the support's edges are rounded by about this much, so that nothing catches on them.
@@ -36,7 +37,8 @@ def hung(
     `pivot` is the middle of its keypoints, in its own frame. `up` is in the support's frame.
     """
     T_release = T_support_path[release]
-    if pose.rotate(T_release, pivot - centre_of(parts)) @ up < _LEAST_DROP:
+    hooked = _gap(support, pose.apply(T_release, pivot)) < max(_gap(parts, pivot), _HOOKED)
+    if not hooked or pose.rotate(T_release, pivot - centre_of(parts)) @ up < _LEAST_DROP:
         return T_support_path
     T_rest = settle(T_release, pivot, parts, support, up)
     if T_rest is None:
@@ -72,6 +74,11 @@ def settle(
         if energy(np.zeros(6))[0] - found.fun < _LEAST_GAIN:
             return pose.compose(T, pose.make(-pivot))
     return None
+
+
+def _gap(parts: Sequence[Part], point: np.ndarray) -> float:
+    """About how far `point` is from the parts; negative inside one."""
+    return min((part.planes[:, :3] @ point + part.planes[:, 3]).max() for part in parts)
 
 
 def _along_edges(part: Part) -> np.ndarray:

@@ -3,18 +3,21 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from cpgen_isaac.errors import UserError, unknown
-from cpgen_isaac.geometry.part import Part
+from cpgen_isaac.geometry.part import WARP_TOLERANCE, Part
+from cpgen_isaac.geometry.surface import Surface
 from cpgen_isaac.geometry.warp import STEPS, Flow, Step
 from cpgen_isaac.schema import Vector
 
 FIT_FORMAT = 1
+_MAX_QUARTERINGS = 4
+_QUARTERS = [0, 3, 5, 3, 1, 4, 5, 4, 2, 3, 4, 5]  # Of a triangle's corners, and then the middles of its sides.
 
 
 class ShapeTransform(Protocol):
@@ -137,6 +140,21 @@ def reshaped_parts(parts: Iterable[Part], shape: ShapeTransform) -> tuple[Part, 
     if isinstance(shape, Scale):
         return tuple(part.mapped(shape) for part in parts)
     return tuple(piece for part in parts for piece in part.warped(shape))
+
+
+def reshaped_surface(surface: Surface, shape: ShapeTransform) -> Surface:
+    """The surface under `shape`. Triangles that it curves are quartered, so that cameras see what physics feels."""
+    vertices, triangles = surface.vertices, surface.triangles
+    for _ in range(0 if isinstance(shape, Scale) else _MAX_QUARTERINGS):
+        ends = triangles, np.roll(triangles, -1, 1)
+        middles, images = (vertices[ends[0]] + vertices[ends[1]]) / 2, shape(vertices)
+        curved = np.abs(shape(middles) - (images[ends[0]] + images[ends[1]]) / 2).max((1, 2)) > WARP_TOLERANCE
+        if not curved.any():
+            break
+        corners = np.hstack([triangles[curved], len(vertices) + np.arange(3 * curved.sum()).reshape(-1, 3)])
+        vertices = np.vstack([vertices, *middles[curved]])
+        triangles = np.vstack([triangles[~curved], corners[:, _QUARTERS].reshape(-1, 3)])
+    return replace(surface, vertices=shape(vertices), triangles=triangles)
 
 
 def as_vector(values: np.ndarray) -> Vector:
