@@ -98,6 +98,19 @@ class Flow:
     def step(self, points: np.ndarray) -> np.ndarray:
         return points + self.basis(points) @ self.weights / self.steps
 
+    def jacobian(self, points: np.ndarray) -> np.ndarray:
+        """Of the whole flow, (N, 3, 3) at `points` (N, 3)."""
+        jacobian = np.eye(3)
+        for _ in range(self.steps):
+            jacobian, points = jacobian + self.gradient(points) @ jacobian / self.steps, self.step(points)
+        return jacobian
+
+    def gradient(self, points: np.ndarray) -> np.ndarray:
+        """Of the velocity, (N, 3, 3) at `points` (N, 3)."""
+        slopes = -(self.basis(points) ** 3) / self.reach**2
+        moments = slopes @ (self.weights[:, :, None] * self.centres[:, None]).reshape(-1, 9)
+        return (slopes @ self.weights)[:, :, None] * points[:, None] - moments.reshape(-1, 3, 3)
+
     def basis(self, points: np.ndarray) -> np.ndarray:
         """What (..., C) each weight counts for at `points`."""
         scaled = points / self.reach

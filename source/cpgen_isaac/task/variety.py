@@ -21,6 +21,7 @@ class Mesh:
     """Another object of the same kind, ready to stand in for a task's own."""
 
     digest: str  # Of the file or asset as it was given, so the same on every machine.
+    origin: str  # Of the file or scan that it came from, which importing it or editing its asset leaves as it is.
     model: ObjectModel  # In the frame of the task's object, and with its sites.
     fit: Fit
 
@@ -57,11 +58,14 @@ class Variety:
     @property
     def settings(self) -> dict[str, Any]:
         """Its entries in a run's settings. There are none for a kind that is not drawn."""
-        shapes = {name: {mesh.fit.name: mesh.digest for mesh in meshes} for name, meshes in self.meshes.items()}
+        shapes = {
+            name: {mesh.fit.name: {"digest": mesh.digest, "origin": mesh.origin} for mesh in meshes}
+            for name, meshes in self.meshes.items()
+        }
         warps = {name: asdict(each) | {"stretch_at": list(each.stretch_at)} for name, each in self.warps.items()}
         return {key: entries for key, entries in (("shapes", shapes), ("warps", warps)) if entries}
 
     def seen_in(self, settings: Mapping[str, Any]) -> dict[str, list[str]]:
         """By object, the names of these meshes that a run with `settings` drew too, under whatever name."""
-        seen = {digest for meshes in settings.get("shapes", {}).values() for digest in meshes.values()}
-        return {name: [each.fit.name for each in meshes if each.digest in seen] for name, meshes in self.meshes.items()}
+        seen = {each["origin"] for meshes in settings.get("shapes", {}).values() for each in meshes.values()}
+        return {name: [each.fit.name for each in meshes if each.origin in seen] for name, meshes in self.meshes.items()}
