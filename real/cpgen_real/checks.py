@@ -103,14 +103,17 @@ def depth_match(rig: Rig, eyes: Eyes) -> str:
 
 
 def mask_match(rig: Rig, eyes: Eyes, name: str) -> str:
-    live, (depth, drawn) = eyes.observe(rig.frames())[f"{name}_mask"][..., 0] > 0, _drawn(rig, name)
-    drawn = drawn & _in_workspace(rig.cell, depth) if name == "front" else drawn
+    images, (depth, drawn) = eyes.observe(rig.frames()), _drawn(rig, name)
+    live = images[f"{name}_mask"][..., 0] > 0
+    if name == "front":
+        live &= _in_workspace(rig.cell, images["front_depth"][..., 0] / 1000)
+        drawn &= _in_workspace(rig.cell, depth)
     slack = 0.01 * live.size  # Or a few stray pixels would fail a view that shows little of the robot.
     overlap = ((live & drawn).sum() + slack) / ((live | drawn).sum() + slack)
     found = f"it overlaps the rendered mask by {overlap:.0%}"
     if overlap < _LEAST_OVERLAP:
         setting = "realsense.front.margin" if name == "front" else "realsense.wrist.background"
-        raise UserError(f"{found}. Clear the table, check {setting}, and calibrate again if the camera has moved")
+        raise UserError(f"{found}. Clear the table, and check {setting} or your clicks. Has the camera moved?")
     return found
 
 

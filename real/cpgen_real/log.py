@@ -51,8 +51,10 @@ class TrialLog:
             for name, rows in self.columns.items():
                 file.create_dataset(name, data=np.array(rows), compression="gzip")
         if self._pictures:
-            settings = {"fps": 1 / CONTROL_DT, "macro_block_size": 2, "ffmpeg_params": ["-preset", "veryfast"]}
-            with atomically(path.with_suffix(".mp4")) as temporary, imageio.get_writer(temporary, **settings) as video:
+            with (
+                atomically(path.with_suffix(".mp4")) as temporary,
+                imageio.get_writer(temporary, fps=1 / CONTROL_DT, macro_block_size=2) as video,
+            ):
                 for picture in self._pictures:
                     video.append_data(cv2.imdecode(picture, cv2.IMREAD_COLOR))
 

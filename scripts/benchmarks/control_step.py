@@ -1,4 +1,4 @@
-"""Time a control step of `cpgen real evaluate`, but for inference, on frames of a D435's size. CPU time of each part."""
+"""The CPU time of each part of a control step of `cpgen real evaluate` but inference, on frames of 848x480."""
 
 import argparse
 import time

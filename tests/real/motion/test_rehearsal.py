@@ -115,7 +115,7 @@ def test_replay_recovers_the_grippers_delay_and_speed(task, tmp_path, capfd):
 
 @contextmanager
 def as_hardware(stage, answers):
-    """The commands' path to a robot, with the stage at its end and `answers` typed. Gives each question and its time."""
+    """The commands' path to a robot, ending at the stage, with `answers` typed. Gives each prompt and its time."""
     keyboard, terminal = pty.openpty()
     answers, asked = iter(answers), []
 
@@ -127,7 +127,7 @@ def as_hardware(stage, answers):
             elif text.startswith(("Link test", "the ")):
                 asked.append((text, stage.clock.now()))
 
-    with open(terminal) as stdin, pytest.MonkeyPatch.context() as patch:
+    with os.fdopen(terminal) as stdin, pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "stdin", stdin)
         patch.setattr(sys, "stderr", Screen())
         patch.setattr("cpgen_real.clock.WallClock", lambda: stage.clock)
