@@ -50,7 +50,8 @@ class Gripper:
         self.fault: Stop | None = None
         self._speed, self._force = min(2 * cell.gripper.speed, MAX_SPEED), cell.gripper.force
         self._goal: float | None = None
-        self._reached: float | None = None
+        self._sent: float | None = None
+        self._busy = False
         self._open, self._woken = True, threading.Event()
         self._threads = [
             threading.Thread(target=self._repeat, args=[work], daemon=True) for work in (self._read, self._send)
@@ -60,7 +61,7 @@ class Gripper:
 
     @property
     def idle(self) -> bool:
-        return self._goal in (None, self._reached)
+        return self._goal in (None, self._sent) and not self._busy
 
     def check_homed(self) -> str:
         if self.max_width < 0.8 * FULL_WIDTH:
@@ -69,7 +70,9 @@ class Gripper:
 
     def go(self, width: float | None) -> None:
         """Move to `width`, or grasp if it is zero, after the present command. None drops what has not been sent."""
-        if width != self._goal:
+        if width is None:  # The fingers may be moved by other means before the next goal.
+            self._goal = self._sent = None
+        elif width != self._goal:
             self._goal = width
             self._woken.set()
 
@@ -95,11 +98,11 @@ class Gripper:
         self._woken.wait()
         self._woken.clear()
         goal = self._goal
-        if goal is None or goal == self._reached or not self._open:
+        if goal is None or goal == self._sent or not self._open:
             return
-        self._reached = None
+        self._busy, self._sent = True, goal
         if goal == 0:  # Any width counts as a grasp, or the hand would let go.
             self._hand.grasp(0.0, self._speed, self._force, FULL_WIDTH, FULL_WIDTH)
         else:
             self._hand.move(min(goal, self.max_width), self._speed)
-        self._reached = goal
+        self._busy = False

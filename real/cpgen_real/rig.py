@@ -70,6 +70,7 @@ def go_to_start(rig: Rig, joints: np.ndarray) -> Stop | None:
     if not rig.moving:
         return None
     rig.arm.recover()
+    wait_for(rig.clock, lambda: rig.gripper.idle, timeout=3.0)
     start, width = rig.arm.read().joints, 2 * FINGER_AT_START
     if np.abs(joints - start).max() < 0.01 and abs(rig.gripper.width - width) < 0.002:
         return None

@@ -95,6 +95,13 @@ def test_the_arm_goes_to_its_start_after_a_reflex(stage, rig):
     assert rig.gripper.width == pytest.approx(0.0416, abs=0.001)
 
 
+def test_the_gripper_opens_in_each_trial(stage, rig, tmp_path):
+    for trial in "ab":
+        stage.set(None, np.array(rig.cell.home))
+        run_trials(rig, Glide(rig.cell, (0, 0, 0)), OneTrial(rig), tmp_path / trial, max_steps=14)
+        assert rig.gripper.width == pytest.approx(0.08, abs=0.001)
+
+
 def test_a_way_to_the_start_outside_the_workspace_is_refused(stage, rig):
     aside = np.add(rig.cell.home, (2, 0, 0, 0, 0, 0, 0))
     stage.set(None, aside)
