@@ -115,7 +115,7 @@ def test_warps_that_are_too_strong(tmp_path, device):
 def test_a_mesh_that_fails_is_named(tmp_path, device):
     def cube(name, factor):
         scales, still = (factor,) * 3, Flow(np.zeros((1, 3)), np.zeros((1, 3)), reach=1.0, steps=1)
-        return Mesh(name, find_task("Lift").objects["cube"].reshaped(Scale(scales)), Fit(name, scales, still))
+        return Mesh(name, name, find_task("Lift").objects["cube"].reshaped(Scale(scales)), Fit(name, scales, still))
 
     lift = changed(tmp_path / "lift", "Lift", {ON_THE_TABLE: "Placement((0, 0), (0, 0))"})
     variety = Variety({"cube": [cube("die", 0.8), cube("crate", 2.2)]})

@@ -46,7 +46,9 @@ def best_cut(values: np.ndarray, kept: np.ndarray) -> Cut | None:
 
 
 def _fit(kept: np.ndarray, tried: np.ndarray | int) -> np.ndarray:
-    return sum(count * np.log(np.maximum(count, 1) / np.maximum(tried, 1)) for count in (kept, tried - kept))
+    """The log-likelihood of these counts at their own rate."""
+    counts = np.array([kept, tried - kept])
+    return (counts * np.log(np.maximum(counts, 1) / np.maximum(tried, 1))).sum(0)
 
 
 def add_ends(trials: Trials, spans: Sequence[Span]) -> Iterator[Finding]:

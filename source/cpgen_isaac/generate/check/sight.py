@@ -14,7 +14,7 @@ from cpgen_isaac.dataset.layout import Phase
 from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.demo.skills import GRIPPER, Skill
-from cpgen_isaac.generate.check.finding import Finding
+from cpgen_isaac.generate.check.finding import Finding, Level
 from cpgen_isaac.generate.check.starts import body_poses
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.geometry import pose
@@ -79,7 +79,7 @@ def blind_spots(seen: Sequence[Sighting], cell: Cell) -> Iterator[Finding]:
                 f'the part of {each.skill.reference} that matters to "{each.skill.title}" is {reason}: it is missed in '
                 f"{missed} of {each.scenes} scenes, and by the wrist camera too in {each.unseen}"
             )
-            level = "problem" if 2 * each.unseen > each.scenes else "warning"
+            level: Level = "problem" if 2 * each.unseen > each.scenes else "warning"
             yield Finding(level, "camera", "front", message, _remedy("front", reason, cell))
 
 

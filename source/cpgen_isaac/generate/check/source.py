@@ -51,8 +51,8 @@ def changed_objects(task: Task, path: Path) -> Iterator[Finding]:
             if name in task.objects and dataset.run.settings["method"] in ("scripted", "teleop"):
                 then, now = (np.ptp(model.vertices, axis=0) for model in (instance.asset, task.objects[name]))
                 if np.abs(then - now).max() > _SAME:
-                    then, now = (" x ".join(f"{1000 * length:.0f}" for length in size) for size in (then, now))
-                    message = f"it was recorded when {name} was {then} mm, and that is now {now} mm"
+                    was, is_now = (" x ".join(f"{1000 * length:.0f}" for length in size) for size in (then, now))
+                    message = f"it was recorded when {name} was {was} mm, and that is now {is_now} mm"
                     yield Finding("warning", "demo", path.name, message, "record and annotate a new source demo")
 
 

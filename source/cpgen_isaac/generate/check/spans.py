@@ -104,7 +104,8 @@ def values_in(task: Task, scene: Scene) -> dict[str, float]:
 def spot_of(task: Task, name: str, T_table_object: np.ndarray) -> tuple[Vector, tuple[Vector, ...]]:
     """The x, y and yaw, and the way of `lying` if there are any, with which a `Placement` gives nearest this pose."""
     placement, best = task.placements[name], []
-    for lying in [(tip,) for tip in placement.lying] or [()]:
+    ways: list[tuple[Vector, ...]] = [(tip,) for tip in placement.lying]
+    for lying in ways or [()]:
         T_table_level = T_table_object
         if lying:
             alone = replace(placement, source=(0, 0, 0), lying=lying)

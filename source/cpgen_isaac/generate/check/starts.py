@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cpgen_isaac.dataset.records import Attempt, Simulator
-from cpgen_isaac.generate.check.finding import Finding
+from cpgen_isaac.generate.check.finding import Finding, Level
 from cpgen_isaac.generate.replay import run_actions
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.task.task import Task
@@ -24,7 +24,7 @@ def bad_starts(task: Task, attempts: Sequence[Attempt], simulator: Simulator) ->
         if moved := int((drifts > _DRIFT).sum()):
             message = f"it moves by itself in {moved} of {len(idle)} scenes, by up to {1000 * drifts.max():.0f} mm"
             change = "keep its Placement on the table, set `lying` to a way in which it rests, or make it `fixed`"
-            level = "problem" if 4 * moved > len(idle) else "warning"
+            level: Level = "problem" if 4 * moved > len(idle) else "warning"
             yield Finding(level, "task", name, message, change, idle[drifts.argmax()].number)
 
 
