@@ -60,7 +60,7 @@ def tiny_card():
 
     def make(*paths, obs=None, name="small", **design):
         obs, cell, sources = survey(paths, obs)
-        recipe = preset(name, obs, on_gpu=False)
+        recipe = preset(name, obs)
         design = recipe.design.model_copy(update={"widths": (32, 32), "channels": (8, 16)} | design)
         recipe = recipe.model_copy(update={"design": design, "batch_size": 8, "warm_up": 5})
         return Card(obs=obs, cell=cell, recipe=recipe, sources=sources)

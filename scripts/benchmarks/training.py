@@ -45,7 +45,7 @@ def read_from_hdf5(file, card, rng):
 
 def measure(path, steps, folder):
     obs, cell, sources = survey([path], None)
-    card, rng = Card(obs=obs, cell=cell, recipe=preset("small", obs, False), sources=sources), np.random.default_rng(0)
+    card, rng = Card(obs=obs, cell=cell, recipe=preset("small", obs), sources=sources), np.random.default_rng(0)
     trained = train(Job([path], card, folder / "run", Budget(steps)), Team(torch.device("cpu")), lambda *_: None)
     unpack([path], card, folder)
     corpus = Corpus(card, folder)
@@ -56,7 +56,7 @@ def measure(path, steps, folder):
     figures |= {key: trained[key] for key in ("steps_per_second", "waiting_for_data")}
     torch.set_num_threads(1)
     for name, repeats in (("small", 50), ("paper_real", 2)):
-        named = card.model_copy(update={"recipe": preset(name, obs, False)})
+        named = card.model_copy(update={"recipe": preset(name, obs)})
         policy, window = Policy(named).eval(), Corpus(named, folder).windows(np.array([10]))
         figures[f"{name}_chunk_ms"] = milliseconds(lambda policy=policy, window=window: policy(window), repeats)
     return figures

@@ -15,7 +15,7 @@ def random_poses(seed, *shape):
 
 
 def coder(actions):
-    return ActionCoder(preset("small", "state", False).design.model_copy(update={"actions": actions}))
+    return ActionCoder(preset("small", "state").design.model_copy(update={"actions": actions}))
 
 
 def test_columns_are_scipys():

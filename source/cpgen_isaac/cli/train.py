@@ -36,7 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_recipe(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the network")
-    group.add_argument("--preset", choices=("small", "paper", "paper_real"), default="small", help="(default: small)")
+    group.add_argument(
+        "--preset", choices=("small", "medium", "paper", "paper_real"), help="(default: medium on a GPU, else small)"
+    )
     group.add_argument("--actions", choices=("absolute", "relative"), help="(default: the preset's)")
     group.add_argument("--batch_size", type=positive, help="on each device (default: the preset's)")
     group.add_argument("--learning_rate", type=arguments.positive_number, help="(default: the preset's)")
@@ -82,7 +84,7 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
 def _recipe(args: argparse.Namespace, obs: str, on_gpu: bool) -> "Recipe":
     from cpgen_isaac.policy.recipe import preset
 
-    recipe = preset(args.preset, obs, on_gpu)
+    recipe = preset(args.preset or ("medium" if on_gpu else "small"), obs)
     changes = {
         "design": recipe.design.model_copy(update={"actions": args.actions or recipe.design.actions}),
         "batch_size": args.batch_size or recipe.batch_size,

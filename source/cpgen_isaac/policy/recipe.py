@@ -37,31 +37,44 @@ class Recipe(Schema):
     seed: NonNegativeInt = 0
 
 
-def preset(name: str, obs: str, on_gpu: bool) -> Recipe:
-    if name == "small":
-        design = Design(
-            network="mlp", widths=(384, 384), actions="relative", prediction="sample", sampling_steps=5, crop_margin=2
-        )
-        batch_size, noise_draws = (256, 2) if obs == "state" else (64, 4)
-        return Recipe(
-            preset=name,
-            design=design,
-            batch_size=512 if on_gpu else batch_size,
-            learning_rate=1.5e-3,
-            weight_decay=0.05,
-            warm_up=200,
-            noise_draws=noise_draws,
-            epochs=60,
-        )
+def preset(name: str, obs: str) -> Recipe:
+    return _of_the_paper(name) if name.startswith("paper") else _of_our_own(name, obs)
+
+
+def _of_our_own(name: str, obs: str) -> Recipe:
+    """A policy with cameras is shown one step only. Given two, it learns to carry on moving rather than to look."""
+    medium, sighted = name == "medium", obs != "state"
+    design = Design(
+        network="mlp",
+        widths=(512, 512) if medium else (384, 384),
+        channels=(64, 128, 128, 256, 256) if medium else (48, 64, 128),
+        actions="relative" if sighted else "absolute",
+        history=1 if sighted else 2,
+        prediction="sample",
+        sampling_steps=5,
+        crop_margin=2,
+    )
+    return Recipe(
+        preset=name,
+        design=design,
+        batch_size=512 if medium else 64 if sighted else 256,
+        learning_rate=1e-3 if medium else 1.5e-3,
+        weight_decay=0.05,
+        warm_up=200,
+        noise_draws=4 if sighted else 2,
+        epochs=45 if medium else 20,
+    )
+
+
+def _of_the_paper(name: str) -> Recipe:
+    real = name == "paper_real"
     design = Design(
         network="unet",
-        widths=(512, 1024, 2048),
+        widths=(256, 512, 1024) if real else (512, 1024, 2048),
         actions="absolute",
+        history=1 if real else 2,
         prediction="epsilon",
-        sampling_steps=NOISE_LEVELS,
-        crop_margin=4,
+        sampling_steps=15 if real else NOISE_LEVELS,
+        crop_margin=3 if real else 4,
     )
-    if name == "paper_real":
-        changes = {"widths": (256, 512, 1024), "history": 1, "sampling_steps": 15, "crop_margin": 3}
-        design = design.model_copy(update=changes)
-    return Recipe(preset=name, design=design, batch_size=64, learning_rate=1e-4, epochs=200 if name == "paper" else 250)
+    return Recipe(preset=name, design=design, batch_size=64, learning_rate=1e-4, epochs=250 if real else 200)
