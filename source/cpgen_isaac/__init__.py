@@ -1,3 +1,3 @@
 """CP-Gen for Isaac Lab: from one demonstration, many over new object poses and shapes."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

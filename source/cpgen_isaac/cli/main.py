@@ -6,7 +6,6 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from cpgen_isaac import __version__
 from cpgen_isaac.cli.streams import keep_stdout_for_results
@@ -30,7 +29,7 @@ def make_parser() -> argparse.ArgumentParser:
 def _add_commands(parser: argparse.ArgumentParser, package: str, names: Sequence[str]) -> None:
     """A command is a module whose docstring is its summary, then its example. A group is a package with `COMMANDS`."""
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name in (name for name in names if find_spec(f"{package}.{name}")):
+    for name in names:
         module = import_module(f"{package}.{name}")
         summary, _, example = str(module.__doc__).partition("\n\n")
         command = commands.add_parser(
