@@ -1,11 +1,12 @@
 """The picture of a fit: the task's object, that object warped, and the mesh that it should have become."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from cpgen_isaac.fitting.cloud import sample
+from cpgen_isaac.fitting.cloud import Cloud, sample
 from cpgen_isaac.fitting.result import MAX_GAP, Result
 from cpgen_isaac.geometry.model import ObjectModel
 
@@ -18,7 +19,7 @@ def draw_fit(source: ObjectModel, result: Result, path: Path) -> None:
     warped, limit = scaled.mapped(result.fit.flow), 1000 * MAX_GAP * result.quality.size
     colours = 0.9 * (scaled.points - scaled.points.min(0)) / np.ptp(scaled.points, axis=0)
     scaled_sites = {name: np.multiply(site, result.fit.scales) for name, site in source.sites.items()}
-    columns = (
+    columns: tuple[tuple[str, Cloud, np.ndarray, dict[str, Any]], ...] = (
         ("The task's object, scaled", scaled, colours, scaled_sites),
         ("Warped, over the mesh in grey", warped, colours, {name: result.model.sites[name] for name in source.sites}),
         ("The mesh", mesh, 1000 * warped.gaps(mesh), {}),
