@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import Part
-from cpgen_isaac.geometry.shape import ShapeTransform, reshaped_parts
+from cpgen_isaac.geometry.shape import ShapeTransform, reshaped_parts, reshaped_surface
 from cpgen_isaac.geometry.surface import Surface
 from cpgen_isaac.schema import Vector
 
@@ -49,7 +49,7 @@ class Link:
     def reshaped(self, shape: ShapeTransform) -> "Link":
         low, high, start = (self.stretch(shape) * position for position in (*self.limits, self.start))
         parts, pivot = reshaped_parts(self.parts, shape), tuple(shape(np.array(self.pivot)))
-        visual = self.visual and self.visual.mapped(shape)
+        visual = self.visual and reshaped_surface(self.visual, shape)
         return replace(self, parts=parts, limits=(low, high), start=start, pivot=pivot, visual=visual)
 
 
@@ -75,7 +75,7 @@ class ObjectModel:
             parts=reshaped_parts(self.parts, shape),
             links={name: link.reshaped(shape) for name, link in self.links.items()},
             sites={name: tuple(shape(np.array(site))) for name, site in self.sites.items()},
-            visual=self.visual and self.visual.mapped(shape),
+            visual=self.visual and reshaped_surface(self.visual, shape),
         )
 
     @cached_property
