@@ -68,7 +68,7 @@ def meshes(args: argparse.Namespace, work: Path) -> None:
 
 
 def large(_: argparse.Namespace, work: Path) -> None:
-    """The sample mug at a million triangles, in each format."""
+    """The sample mug at over two million triangles, in each format."""
     truth = samples.mug()
     mesh = trimesh.Trimesh(truth.vertices, truth.triangles, process=False).subdivide()
     mesh = trimesh.Trimesh(*trimesh.remesh.subdivide(mesh.vertices, mesh.faces), process=False)
