@@ -29,7 +29,8 @@ def read_usd(path: Path, units: str | None, up: str | None) -> Contents:
     prims = list(stage.Traverse(Usd.TraverseInstanceProxies()))
     joints, links, fixed = read_joints(path, prims, matrix)
 
-    pieces, frictions, weighed = [], [], set()
+    pieces, frictions = [], []
+    weighed: set[Usd.Prim | None] = set()
     for prim in prims:
         if prim.IsA(UsdGeom.PointInstancer):
             raise UserError(f"{path}: {prim.GetPath()} is a PointInstancer. Export its instances as meshes")

@@ -28,7 +28,8 @@ def read_joints(
     welds = [ends[prim] for prim in stated if prim.IsA(UsdPhysics.FixedJoint)]
     moving = [prim for prim in stated if not prim.IsA(UsdPhysics.FixedJoint)]
     names = [prim.GetName() for prim in moving]
-    joints, links = {}, {}
+    joints: dict[str, Joint] = {}
+    links: dict[Usd.Prim, str] = {}
     for prim in moving:
         child = ends[prim][1]
         if child is None:
