@@ -118,14 +118,14 @@ def mask_match(rig: Rig, eyes: Eyes, name: str) -> str:
 
 
 def pipeline_time(rig: Rig, pilot: Pilot) -> str:
-    """From frames to actions. Two chunks are under way at once, so each may take half of a chunk's length."""
+    """From frames to actions. Much slower, and each chunk is made before the last has shown, so the two fight."""
     seconds = []
     for _ in range(11):
         rig.clock.sleep(CONTROL_DT)
         start = time.perf_counter()
         pilot([sample_at_rest(rig)])
         seconds.append(time.perf_counter() - start)
-    allowed, slowest = (pilot.card.horizon - 1) * CONTROL_DT / 2 - CONTROL_DT, max(seconds[1:])
+    allowed, slowest = pilot.card.executed * CONTROL_DT / 2, max(seconds[1:])
     found = f"{1000 * np.median(seconds[1:]):.0f} ms from frames to actions, and {1000 * slowest:.0f} ms at worst"
     if slowest > allowed:
         raise UserError(f"{found}, of {1000 * allowed:.0f} allowed. Use --device cuda or fewer --sampling_steps")

@@ -9,6 +9,7 @@ from cpgen_isaac.robot.panda import CONTROL_DT
 from cpgen_real.safety import Cause, Stop, require_valid
 
 _BLEND = 3  # Control periods over which a chunk takes over from the one before.
+_RESERVE = 2  # Rows that are kept in hand, in case inference is slower than last time.
 _SLACK = 1e-3  # Of a period.
 
 
@@ -46,8 +47,17 @@ class Chunks:
         self._chunks = [*self._chunks[-1:], _Chunk(actions, observed if self._chunks else now, now)]
 
     def wanted(self, now: float) -> bool:
-        """Whether to ask now, for the next chunk to arrive when `executed` rows of this one have been played."""
-        return not self._chunks or self._chunks[-1].row(now + self._latency) > self._executed - _SLACK
+        """Whether to ask now, for the next chunk to arrive when `executed` rows of this one have been played.
+
+        If it can, it first lets this one show in the arm's motion. Or else each chunk would carry on from the last but
+        one, and the arm would swing between two plans.
+        """
+        if not self._chunks:
+            return True
+        newest = self._chunks[-1]
+        played = newest.row(now + self._latency) + _SLACK
+        shown = (now - newest.arrived) / CONTROL_DT + _SLACK > _BLEND + 1
+        return (shown and played > self._executed) or played > len(newest.actions) - 1 - _RESERVE
 
     def action(self, now: float) -> np.ndarray:
         """The action (8,) for the period that starts now."""
