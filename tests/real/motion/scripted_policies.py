@@ -15,7 +15,7 @@ SPEED = 0.2  # m/s
 
 def make_card(cell, obs="depth_seg"):
     source = Source(name="none", task_name="Lift", settings={"task": "LiftG"}, objects=[("cube", 0)], demos=1, steps=1)
-    return Card(obs=obs, cell=cell, recipe=preset("small", obs, on_gpu=False), sources=[source])
+    return Card(obs=obs, cell=cell, recipe=preset("small", obs), sources=[source])
 
 
 class Glide:

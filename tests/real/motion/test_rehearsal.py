@@ -34,7 +34,7 @@ def checkpoint(task, tmp_path_factory):
     folder, card = tmp_path_factory.mktemp("checkpoint"), make_card(task.cell)
     policy = Policy(card)
     still = {"eef_pos": [0.45, 0, 0], "eef_quat": [1, 0, 0, 0], "gripper_width": [0.04]}
-    samples = {name: policy.signal.new_tensor(value).expand(8, 2, -1) for name, value in still.items()}
+    samples = {name: policy.signal.new_tensor(value).expand(8, card.history, -1) for name, value in still.items()}
     policy.fit_scales(samples | {"actions": policy.signal.new_tensor([0.45, 0, 0, 1, 0, 0, 0, 1]).expand(8, 16, -1)})
     save_policy(folder, card, policy.state_dict())
     return folder
