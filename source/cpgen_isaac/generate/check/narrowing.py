@@ -13,6 +13,7 @@ from cpgen_isaac.generate.check.trials import Trial, Trials, count_kept
 from cpgen_isaac.task.task import Range
 
 _END_SKILLS = 160  # Skills run at all the ends together, which bounds the time. An end has from 1 to 4 attempts.
+_PARTS_A_SKILL = 20  # Simulating a scene of this many parts takes about as long as one more skill.
 _MOST_SWEEPS = 3
 _STOPS = 13  # In a sweep, the ends among them.
 _SUSPECT, _GUILTY = 2.0, 3.5  # Evidence, in nats, for a sweep and for a finding.
@@ -53,7 +54,8 @@ def _fit(kept: np.ndarray, tried: np.ndarray | int) -> np.ndarray:
 
 def add_ends(trials: Trials, spans: Sequence[Span]) -> Iterator[Finding]:
     """Pin each range to each of its ends, while the others are drawn as usual."""
-    skills = max(map(len, trials.settings.sources))
+    parts = sum(len(model.parts_at_start) for model in trials.settings.task.objects.values())
+    skills = max(*map(len, trials.settings.sources), parts // _PARTS_A_SKILL)
     for span in spans:
         for end in span.ends:
             try:

@@ -18,7 +18,7 @@ from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.progress import Report, ignore
 from cpgen_isaac.task.registry import locator
 
-_WATCHED = 12  # Demos in which the cameras are checked and rendering is timed. The start is, in twice as many.
+_WATCHED = 12  # Scenes in which the start and the cameras are checked, and rendering is timed.
 _TIMED_FRAMES = 6
 
 
@@ -37,7 +37,7 @@ class Check:
         report("watching the scenes start")
         self.findings = [
             *(finding for path in dict.fromkeys(paths) for finding in source.changed_objects(task, path)),
-            *bad_starts(task, [trial.attempt for trial in self._sample[: 2 * _WATCHED]], self._simulator),
+            *bad_starts(task, [trial.attempt for trial in self._sample[:_WATCHED]], self._simulator),
             *narrowing.add_ends(self.trials, self._spans),
         ]
         started = time.process_time()
