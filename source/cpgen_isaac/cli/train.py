@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cpgen_isaac.policy.recipe import Recipe
 
 _BAR = 1000
-_VALUES, _SWITCHES = ("preset", "actions", "batch_size", "learning_rate"), ("no_augment", "no_compile")
+_VALUES, _SWITCHES = ("preset", "actions", "history", "batch_size", "learning_rate"), ("no_augment", "no_compile")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +40,7 @@ def add_recipe(parser: argparse.ArgumentParser) -> None:
         "--preset", choices=("small", "medium", "paper", "paper_real"), help="(default: medium on a GPU, else small)"
     )
     group.add_argument("--actions", choices=("absolute", "relative"), help="(default: the preset's)")
+    group.add_argument("--history", type=int, choices=(1, 2), help="steps observed (default: the preset's)")
     group.add_argument("--batch_size", type=positive, help="on each device (default: the preset's)")
     group.add_argument("--learning_rate", type=arguments.positive_number, help="(default: the preset's)")
     group.add_argument("--no_augment", action="store_true", help="leave out the flaws of real cameras")
@@ -85,8 +86,9 @@ def _recipe(args: argparse.Namespace, obs: str, on_gpu: bool) -> "Recipe":
     from cpgen_isaac.policy.recipe import preset
 
     recipe = preset(args.preset or ("medium" if on_gpu else "small"), obs)
+    design = {"actions": args.actions or recipe.design.actions, "history": args.history or recipe.design.history}
     changes = {
-        "design": recipe.design.model_copy(update={"actions": args.actions or recipe.design.actions}),
+        "design": recipe.design.model_copy(update=design),
         "batch_size": args.batch_size or recipe.batch_size,
         "learning_rate": args.learning_rate or recipe.learning_rate,
     }

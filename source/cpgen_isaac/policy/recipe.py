@@ -42,14 +42,14 @@ def preset(name: str, obs: str) -> Recipe:
 
 
 def _of_our_own(name: str, obs: str) -> Recipe:
-    """A policy with cameras is shown one step only. Given two, it learns to carry on moving rather than to look."""
+    """Trained for long with cameras, a policy that is shown two steps learns to carry on moving rather than to look."""
     medium, sighted = name == "medium", obs != "state"
     design = Design(
         network="mlp",
         widths=(512, 512) if medium else (384, 384),
         channels=(64, 128, 128, 256, 256) if medium else (48, 64, 128),
         actions="relative" if sighted else "absolute",
-        history=1 if sighted else 2,
+        history=1 if medium and sighted else 2,
         prediction="sample",
         sampling_steps=5,
         crop_margin=2,
