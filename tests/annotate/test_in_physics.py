@@ -14,6 +14,7 @@ from cpgen_isaac.generate.scripted import record_source
 from cpgen_isaac.generate.settings import Settings
 from cpgen_isaac.generate.wave import run_attempts
 from cpgen_isaac.task.registry import find_task
+from cpgen_isaac.task.script import pointing_down
 
 pytestmark = pytest.mark.slow
 
@@ -86,3 +87,21 @@ def test_misses_drops_tremor_and_pauses_are_left_out(tmp_path, device):
     assert miss < drop < grasp.steps[0] <= second_try < grasp.steps[1]
     assert len(grasp.followed) + len(place.followed) < 10
     assert kept("SquareG", path, device) >= 5
+
+
+def test_a_knock_on_the_reference_is_no_skill(tmp_path, device):
+    task = find_task("StackThree")
+
+    def script(arm):
+        start, end = (arm.at("cubeB", pointing_down((x, 0, 0.01))) for x in (-0.06, 0.02))
+        arm.close()
+        arm.approach(start)
+        arm.move(end)
+        arm.back_off(0.1)
+        arm.open()
+        task.script(arm)
+
+    record_source(replace(task, script=script), tmp_path / "knocked.hdf5", Simulator(device))
+    assert np.ptp(read_source(tmp_path / "knocked.hdf5").T_world_object["cubeB"][:, 0]) > 0.04
+    skills = annotate(task, tmp_path / "knocked.hdf5").skills
+    assert [skill.reference for skill in skills] == ["cubeA", "cubeB", "cubeC", "cubeA"]

@@ -188,7 +188,7 @@ class Fit:
         if any(hold.body == self._body and self._arrival < hold.start < end for hold in self._outcome.holds):
             return np.ones(len(T_rest), bool)
         T_end = pose.compose(stage.T_world_body[self._body][end], pose.relative(self._T_rest, T_rest))
-        return self._outcome.allows(self._body, T_end)
+        return self._outcome.allows({self._body: T_end})
 
 
 def _distances(stage: Stage, body: str, step: int, points: np.ndarray, reach: float) -> np.ndarray:

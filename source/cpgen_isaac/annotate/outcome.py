@@ -76,21 +76,25 @@ class Outcome:
         others = self.steps[(self.steps < first) | (last < self.steps) | (self.steps == self.end)]
         return self.remembers and not (self._least(self._judge(_Replay(self, others)), len(others)) > 0).any()
 
-    def allows(self, body: str, T_world_body: np.ndarray, contacts: bool = True) -> np.ndarray:
-        """Whether (n,) the task would be done at its end, were a body at each of these poses.
+    def allows(self, T_world_body: Mapping[str, np.ndarray], contacts: bool = True) -> np.ndarray:
+        """Whether (n,) the task would be done at its end, were some bodies at these poses (n, 7).
 
-        With `contacts`, it is taken to touch what it did touch.
+        With `contacts`, they are taken to touch what they did touch.
         """
-        row = int(np.searchsorted(self.steps, self.end))
-        latches = {event: latch[row] for event, latch in self._latches.items()}
-        state = _Replay(self, np.full(len(T_world_body), self.end), latches)
-        state.move(body, T_world_body, contacts)
-        return self._least(self._judge(state), len(T_world_body)) > 0
+        row, count = int(np.searchsorted(self.steps, self.end)), len(next(iter(T_world_body.values())))
+        state = _Replay(self, np.full(count, self.end), {event: latch[row] for event, latch in self._latches.items()})
+        for body, T in T_world_body.items():
+            state.move(body, T, contacts)
+        return self._least(self._judge(state), count) > 0
+
+    def survives(self, T_moved_world: np.ndarray, *bodies: str) -> bool:
+        """Whether the task would be done at its end, were these bodies moved together."""
+        moved = {body: pose.compose(T_moved_world, self.stage.T_world_body[body][[self.end]]) for body in bodies}
+        return bool(self.allows(moved, contacts=False)[0])
 
     def depends_on(self, body: str) -> bool:
         """Whether it matters where the body ends."""
-        moved = pose.compose(_ELSEWHERE, self.stage.T_world_body[body][[self.end]])
-        return not self.allows(body, moved, contacts=False)[0]
+        return not self.survives(_ELSEWHERE, body)
 
     def _judge(self, state: State) -> dict[str, np.ndarray]:
         return {name: margin.numpy() for name, margin in self.stage.task.success(state).items()}

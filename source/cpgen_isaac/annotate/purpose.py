@@ -71,9 +71,11 @@ def _could_go(outcome: Outcome, act: Act, last: int, later: Sequence[Act]) -> bo
     track, (before, after) = stage.track(body), stage.T_world_body[body][[act.start, last]]
     if stage.bodies[body].link:
         return bool(np.linalg.norm(track[last] - track[act.start]) < MOVED)
-    taken_later = any(other.body == body and other.grip is not None for other in later)
-    if act.grip is None:
-        return taken_later or bool(outcome.allows(body, before[None], contacts=False)[0])
+    carried_later = [other.body for other in later if other.grip is not None and stage.bodies[other.body].free]
+    taken_later = body in carried_later
+    if act.grip is None:  # Had it not been pushed, what is put on it later would have gone where it was.
+        undo = pose.compose(before, pose.inverse(after))
+        return taken_later or outcome.survives(undo, body) or outcome.survives(undo, body, *carried_later)
     ups = pose.rotate(pose.inverse(np.stack([before, after])), ends.UP)
     if ups[0] @ ups[1] < _SAME_SIDE_UP:
         return False  # It was turned over, perhaps for a better grasp.
