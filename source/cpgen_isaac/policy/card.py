@@ -1,6 +1,6 @@
 """A checkpoint's JSON: what its policy sees, where it was trained, and on what."""
 
-from typing import Any, Literal
+from typing import Any
 
 from cpgen_isaac.dataset.layout import IMAGES
 from cpgen_isaac.errors import UserError
@@ -29,7 +29,7 @@ class Source(Schema):
 
 class Card(Schema):
     cpgen_checkpoint: int = FORMAT
-    obs: Literal["depth_seg", "rgb", "state"]
+    obs: str  # A key of `IMAGES`.
     cell: Cell
     control_dt: float = CONTROL_DT
     recipe: Recipe

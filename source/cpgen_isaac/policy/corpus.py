@@ -7,7 +7,7 @@ it. Unpacked and mapped, they are read at random through the page cache, so they
 import math
 import shutil
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -88,7 +88,7 @@ class Corpus:
         """Windows without images, from all over the data."""
         return self.windows(np.arange(0, len(self), math.ceil(len(self) / most)), images=False)
 
-    def batches(self, first_step: int, rank: int, device: torch.device) -> Iterator[Batch]:
+    def batches(self, first_step: int, rank: int, device: torch.device) -> Generator[Batch]:
         """Random batches without end, read ahead. Each depends only on the seed, its step and the process's rank."""
         recipe, readers = self._card.recipe, _READERS[device.type]
 

@@ -1,6 +1,7 @@
 """One gradient step, and all the state that it changes."""
 
 import math
+import warnings
 from collections.abc import Mapping
 
 import torch
@@ -33,6 +34,7 @@ class Learner:
         self._average = EMAModel(self._parameters.values(), 0.9999, use_ema_warmup=True, power=0.75, foreach=True)
         self._objective: nn.Module = _Objective(policy, _precision(device))
         if compiled:
+            warnings.filterwarnings("ignore", "TensorFloat32")  # The few layers in 32 bits need all of them.
             self._objective.compile(mode="default" if distributed.is_initialized() else "reduce-overhead")
         if distributed.is_initialized():
             self._objective = nn.parallel.DistributedDataParallel(self._objective, broadcast_buffers=False)

@@ -32,8 +32,9 @@ class Policy(nn.Module):
         sizes["object"] = sum(10 + joints for _, joints in card.sources[0].objects)
         size = features(card, {name: torch.ones(1, card.history, size) for name, size in sizes.items()}).shape[1]
         self.scaler, self.coder, self.sight = Scaler(size), ActionCoder(design), Sight(card)
-        self.encoders = nn.ModuleDict({name: encoder(design, count) for name, count in self.sight.channels.items()})
-        self.network = network(design, size + card.image_history * sum(each.size for each in self.encoders.values()))
+        encoders = {name: encoder(design, count) for name, count in self.sight.channels.items()}
+        self.encoders = nn.ModuleDict(encoders)
+        self.network = network(design, size + card.image_history * sum(each.size for each in encoders.values()))
         self.scheduler = (DDPMScheduler if design.sampling_steps == NOISE_LEVELS else DDIMScheduler)(
             NOISE_LEVELS,
             beta_schedule="squaredcos_cap_v2",

@@ -51,9 +51,10 @@ class Mlp(nn.Module):
         width, chunk = design.widths[0], design.horizon * ACTION_SIZE
         self.condition = nn.Sequential(Exact(inputs, width), *map(Residual, design.widths))
         self.level, self.chunk = nn.Embedding(NOISE_LEVELS, width), nn.Linear(chunk, width)
-        self.blocks = nn.Sequential(*map(Residual, design.widths), nn.LayerNorm(width), Exact(width, chunk))
+        blocks, last = [*map(Residual, design.widths)], Exact(width, chunk)
+        self.blocks = nn.Sequential(*blocks, nn.LayerNorm(width), last)
         nn.init.zeros_(self.level.weight)
-        nn.init.zeros_(self.blocks[-1].weight)
+        nn.init.zeros_(last.weight)
 
     def forward(self, noisy: Tensor, level: Tensor, condition: Tensor) -> Tensor:
         """Of chunks (B, horizon, 10), noise levels (B,) and what `self.condition` made of the observations."""
