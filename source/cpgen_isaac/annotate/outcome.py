@@ -133,7 +133,8 @@ class _Replay(State):
             if stage.bodies[name].link:
                 self.joints[:, index] = tensor(stage.recording.joints[name][steps], "cpu")
         for hold in outcome.holds:
-            self.finger_forces[(hold.start <= steps) & (steps <= hold.stop), :, self.names.index(hold.body)] = 1.0
+            held = torch.from_numpy((hold.start <= steps) & (steps <= hold.stop))
+            self.finger_forces[held, :, self.names.index(hold.body)] = 1.0
 
     def move(self, body: str, T_world_body: np.ndarray, contacts: bool = True) -> None:
         self.T_base_body[:, self.names.index(body)] = tensor(pose.compose(self._T_base_world, T_world_body), "cpu")

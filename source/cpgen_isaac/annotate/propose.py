@@ -146,5 +146,5 @@ class _Proposal:
         # Only a last skill with `via` may leave out that the demo lets go after the task is done.
         lets_go_later = closed[way[-1] : self._outcome.end + 1].all() and not closed[way[-1] :].all()
         plain = on_time and recorded < 1.03 * direct + 0.001 and not lets_go_later
-        via = None if plain else way[1:-1]
+        via = None if plain else tuple(way[1:-1])
         self.skills.append(Skill(name=name, steps=(way[0], way[-1] + 1), via=via, reference=reference, **more))

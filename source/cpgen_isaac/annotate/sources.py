@@ -1,6 +1,7 @@
 """Source files and their skills, which are read where they are given and proposed where they are not."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from cpgen_isaac.demo.extract import extract
@@ -16,9 +17,9 @@ def paired(task: Task, input_files: Sequence[Path], skills_files: Sequence[Path]
     if input_files and skills_files and len(skills_files) != len(input_files):
         raise UserError("give one --skills file for each --input_file, or none to have them all annotated")
     if input_files:
-        return list(zip(input_files, skills_files or [None for _ in input_files], strict=True))
-    own = task.folder / "skills.yaml"
-    return [(task.folder / "source.hdf5", each) for each in skills_files or [own if own.exists() else None]]
+        return list(zip_longest(input_files, skills_files))
+    demo, own = task.folder / "source.hdf5", task.folder / "skills.yaml"
+    return [(demo, each) for each in skills_files] or [(demo, own if own.exists() else None)]
 
 
 def skills_of(task: Task, input_file: Path, skills_file: Path | None) -> Skills:

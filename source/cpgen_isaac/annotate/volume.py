@@ -27,7 +27,7 @@ class Volume:
         near = np.ascontiguousarray(flat[rows].T)
         if len(rows):
             in_reach = (self._boxes[:, 0] - reach < near.max(1)) & (near.min(1) < self._boxes[:, 1] + reach)
-            for index in np.flatnonzero(in_reach.all(1)):
+            for index in np.flatnonzero(in_reach.all(1)).tolist():
                 outside, planes = _outside(near, self._boxes[index]), self.parts[index].planes
                 some = np.flatnonzero(outside < reach)
                 found = np.maximum(outside[some], (planes[:, :3] @ near[:, some] + planes[:, 3:]).max(0))

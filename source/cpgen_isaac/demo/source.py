@@ -33,7 +33,7 @@ def read_source(path: Path, demo: str | None = None, tool: Placed | None = None)
     with open_hdf5(path) as file:
         name = _chosen(path, file, demo)
         try:
-            return read_demo(file["data"][name], tool and tool.pose)
+            return read_demo(file["data"][name], tool.pose if tool else None)
         except ValueError as error:
             raise UserError(f"{path}: data/{name}: {error}") from error
 
