@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import imageio.v2 as imageio
@@ -58,7 +59,9 @@ def test_a_folder_that_cannot_serve_names_the_cause(mugs, tmp_path):
 
 
 @pytest.mark.slow
-def test_demos_on_other_mugs_resume_and_replay_from_the_file_alone(cpgen, mugs, tmp_path, monkeypatch):
+def test_demos_on_other_mugs_resume_and_replay_from_the_file_alone(
+    cpgen, mugs, tiny_card, train, tmp_path, monkeypatch
+):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     folder, path = tmp_path / "mugs", tmp_path / "mugs.hdf5"
     for name in ("round_high_tapered_0", "D_low_straight_0"):
@@ -70,6 +73,13 @@ def test_demos_on_other_mugs_resume_and_replay_from_the_file_alone(cpgen, mugs, 
     summary = json.loads(result.stdout)
     assert summary["demos"] >= 6 and len(summary["settings"]["shapes"]["mug"]) == 2
     assert "its shapes is" in cpgen(*command, "--num_attempts", 9).stderr
+
+    train([path], tiny_card(path), tmp_path / "policy", 2)
+    (folder / "round_high_tapered_0.obj").unlink()
+    (folder / "D_low_straight_0.obj").rename(folder / "renamed.obj")
+    write_obj(folder / "new.obj", mugs["square_high_straight_0"].parts)
+    result = cpgen("evaluate", "--checkpoint", tmp_path / "policy", "--shapes", f"mug={folder}", "--num_episodes", 2)
+    assert re.findall(r"mug: (\w+).* 0/1 +(\w+)", result.stdout) == [("new", "no"), ("renamed", "yes")], result.stderr
 
     shutil.rmtree(folder)
     shutil.rmtree(tmp_path / "cache")
