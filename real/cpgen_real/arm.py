@@ -1,5 +1,6 @@
 """The connection to the arm. Nothing here moves it: `servo` does."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,9 +42,17 @@ class Arm:
     def __init__(self, cell: Cell, realtime: bool = False) -> None:
         self.cell = cell
         config = franky.RealtimeConfig.Enforce if realtime else franky.RealtimeConfig.Ignore
-        with connecting(cell) as address:
+        with connecting(cell) as address, _keeping_priority():
             self.robot = franky.Robot(address, realtime_config=config)
+            self._granted = _priority()
             self.robot.set_collision_behavior(cell.robot.stop_force * _LEVERS, cell.robot.stop_force)
+
+    @contextmanager
+    def starting_control(self) -> Iterator[None]:
+        """Within this block, franky's 1 kHz thread inherits the real-time priority that libfranka could get, if any."""
+        with _keeping_priority():
+            os.sched_setscheduler(0, *self._granted)
+            yield
 
     def read(self) -> ArmState:
         """The newest state. It moves nothing, and works while the arm is guided by hand."""
@@ -102,6 +111,24 @@ def connecting(cell: Cell) -> Iterator[str]:
         raise UserError(
             f"no robot answers at {address}: {_one_line(error)} Check the cable and the address, and activate FCI"
         ) from error
+
+
+@contextmanager
+def _keeping_priority() -> Iterator[None]:
+    """libfranka leaves the thread that connects at the top real-time priority, and all that it starts inherit that.
+
+    Inference, the cameras and the video's encoder would then hold the cores against the 1 kHz thread itself.
+    """
+    before = _priority()
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, *before)
+
+
+def _priority() -> tuple[int, os.sched_param]:
+    """Of the calling thread."""
+    return os.sched_getscheduler(0), os.sched_getparam(0)
 
 
 def _one_line(error: Exception) -> str:

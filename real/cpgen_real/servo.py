@@ -102,7 +102,8 @@ class Servo:
     def _start(self, stack: ExitStack) -> None:
         with _named_faults():
             if self._moving:
-                self._tracker = self._make_tracker()
+                with self._arm.starting_control():
+                    self._tracker = self._make_tracker()
                 stack.callback(self._let_go)
                 if not wait_for(self._clock, self._has_started, timeout=2.0):
                     raise Stop(Cause.LOST_LINK, "the robot did not start its controller")

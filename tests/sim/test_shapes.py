@@ -34,7 +34,10 @@ class Shapes:
     def built(self, request):
         simulator = replace(SIMULATOR, physics=request.param)
         cell = find_task(self.task).cell
-        sharper = {name: camera.model_copy(update={"height": 160, "width": 200}) for name, camera in cell.cameras}
+        sharper = {
+            name: camera.model_copy(update={"height": 160, "width": 200})
+            for name, camera in cell.cameras.by_name.items()
+        }
         cell = cell.model_copy(update={"cameras": Cameras(**sharper)})
         with build(extreme_scenes(self.task), cell, simulator, "depth_seg") as env:
             yield env

@@ -1,6 +1,7 @@
 """The arm, the gripper and the checks, through franky and franky-sim."""
 
 import datetime
+import os
 import socket
 import threading
 import time
@@ -40,6 +41,17 @@ def test_the_server_is_on_loopback_only(stage, rig):
     addresses = [server.udp.getsockname() for server in servers] + [a for a in listening if a.port in (1337, 1338)]
     assert len(addresses) == 4
     assert all(address[0].startswith("127.") for address in addresses)
+
+
+def test_only_frankys_control_thread_has_real_time_priority(rig):
+    def urgent():
+        return {t.id for t in psutil.Process().threads() if os.sched_getscheduler(t.id) != os.SCHED_OTHER}
+
+    idle, moving = urgent(), []
+    assert not rig.servo().run(lambda: moving.extend(urgent() - idle))
+    assert threading.get_native_id() not in {*idle, *moving}
+    if rig.arm._granted[0] != os.SCHED_OTHER:  # This user may have it.
+        assert len(moving) == 1
 
 
 def test_a_rehearsal_ignores_the_cells_address(task):
