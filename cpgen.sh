@@ -85,17 +85,18 @@ require() {
     ) 9>"$state/lock" >&2 </dev/null
 }
 
-require_system_libraries() { # Those that ovphysx links to.
+require_libraries() { # What needs them, the Debian packages that hold them, then their names.
     "$venv/bin/python" -ISc '
-import ctypes
-for name in "GL.so.1", "GLX.so.0", "OpenGL.so.0", "Xt.so.6", "gomp.so.1":
+import ctypes, sys
+user, packages, *names = sys.argv[1:]
+for name in names:
     try:
         ctypes.CDLL(f"lib{name}")
     except OSError:
         raise SystemExit(
-            f"cpgen: error: the simulator needs lib{name}, which this system lacks. On Debian or Ubuntu, run: "
-            "sudo apt-get install libgl1 libopengl0 libxt6 libgomp1"
-        )'
+            f"cpgen: error: {user} needs lib{name}, which this system lacks. On Debian or Ubuntu, run: "
+            f"sudo apt-get install {packages}"
+        )' "$@"
 }
 
 run_tests() {
@@ -112,9 +113,16 @@ require main
 if [[ " $* " != *" --help "* && " $* " != *" -h "* || ${1:-} == test ]]; then
     case ${1:-} in
     export) require export ;;
-    real | twin) require real ;;
+    real | twin) require real ;;&
     test) require test ;;&
-    test | generate | replay | render | record | check | view | report | evaluate | compare) require_system_libraries ;;
+    test | generate | replay | render | record | check | view | report | evaluate | compare)
+        require_libraries "the simulator" "libgl1 libopengl0 libxt6 libgomp1" \
+            GL.so.1 GLX.so.0 OpenGL.so.0 Xt.so.6 gomp.so.1
+        ;;&
+    test | real | twin)
+        require_libraries "the camera and mesh code" "libusb-1.0-0 libegl1 libgl1 libegl-mesa0 libgl1-mesa-dri" \
+            usb-1.0.so.0 EGL.so.1 GL.so.1
+        ;;
     esac
 fi
 if [[ ${1:-} == test ]]; then
