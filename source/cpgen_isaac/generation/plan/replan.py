@@ -10,7 +10,7 @@ from torch import Tensor
 from cpgen_isaac.dataset.failures import Cause
 from cpgen_isaac.dataset.records import Failure
 from cpgen_isaac.demo.constraint import Constraint, GripperSegment
-from cpgen_isaac.generation.method import Method
+from cpgen_isaac.generation.method import Budget, Method
 from cpgen_isaac.generation.plan.episodes import Plan, plan_episodes
 from cpgen_isaac.generation.plan.part_way import PartWayProblem, Start
 from cpgen_isaac.generation.plan.rows import where
@@ -19,6 +19,9 @@ from cpgen_isaac.planning.world import World
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.tensors import tensor
 from cpgen_isaac.task.scene import Scene
+
+# A preview is made for every few steps of an episode. Searching wider takes far longer, and seldom changes its start.
+_PREVIEW = Budget(candidates=64)
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,8 @@ class Replanner:
             if self.avoids_riders:
                 problem.avoid_riders()
             planner, own_seeds = self.planner(problem.world), [seeds[row] for row in rows]
-            for row, result in zip(
-                rows, plan_episodes(problem, planner, own_seeds, self.horizon, preview), strict=True
-            ):
+            plans = plan_episodes(problem, planner, own_seeds, self.horizon, preview, _PREVIEW if preview else None)
+            for row, result in zip(rows, plans, strict=True):
                 results[row] = _numbered_from(skill, result)
             for index in where(problem.is_ambiguous()).tolist() if preview else ():
                 results[rows[index]] = Cause.NO_PATH.at(skill, "the state does not show how far the skill has got", 0.0)
