@@ -107,7 +107,7 @@ def test_a_pixel_without_depth_keeps_its_place_in_the_image(card, seen):
     whole = find(card, seen)
     seen["front_fine_depth"][:, :, ::2] = 0
     holed = find(card, seen)
-    assert (holed["counts"] == whole["counts"])[:, 1:].all() and 0.3 < holed["points"][0, 1:, :, 3].mean() < 0.7
+    assert (holed["counts"] == whole["counts"])[:, 1:].all() and 0.3 < holed["holes"][0, 1:].mean() < 0.7
     assert (holed["centres"] - whole["centres"])[0].norm(dim=1).max() < 0.005
     seen["front_fine_depth"][:] = 0
     assert (find(card, seen)["centres"][0, 1:, 2] - card.cell.table.position[2]).abs().max() < 1e-4

@@ -15,6 +15,7 @@ _PRACTICE_SHARE = 0.45  # Of the workers' time.
 # wave, and sees the early ones too often if the next is slow to come. So waves start at this size, and grow.
 _LEAST_WAVE = 32
 _FULL_WAVES: dict[Kind, int] = {"demos": 128, "practice": 64}
+_PRACTICE_PACE = 3.0  # The time of a practice episode over that of a demo, until it has been measured.
 _SCORING_PACE = 0.6  # The time of a step in scoring, over that of a step of a demo with its samples.
 _MOST_FOR_SCORING = 0.2  # Of the whole budget.
 
@@ -37,8 +38,16 @@ def next_wave(tallies: dict[Kind, Tally], elapsed: float, training: float, can_p
     """What a free worker does after `elapsed` of the `training` seconds, if it is still worth doing anything."""
     practice, total = tallies["practice"].seconds, sum(tally.seconds for tally in tallies.values())
     practises = can_practise and elapsed > _PRACTICE_FROM * training and practice < _PRACTICE_SHARE * total
-    kind: Kind = "practice" if practises else "demos"
-    measured = tallies[kind] if tallies[kind].scenes else tallies["demos"]
-    in_time = int((_COLLECT_UNTIL * training - elapsed) * measured.scenes / measured.seconds)
-    scenes = min(in_time, 2 * tallies["demos"].scenes, _FULL_WAVES[kind])
-    return Wave(kind, scenes) if scenes >= _LEAST_WAVE else None
+    kinds: list[Kind] = ["practice", "demos"] if practises else ["demos"]
+    for kind in kinds:
+        in_time = int((_COLLECT_UNTIL * training - elapsed) / _seconds_a_scene(tallies, kind))
+        scenes = min(in_time, max(2 * tallies[kind].scenes, _LEAST_WAVE), _FULL_WAVES[kind])
+        if scenes >= _LEAST_WAVE:
+            return Wave(kind, scenes)
+    return None
+
+
+def _seconds_a_scene(tallies: dict[Kind, Tally], kind: Kind) -> float:
+    if tallies[kind].scenes:
+        return tallies[kind].seconds / tallies[kind].scenes
+    return _PRACTICE_PACE * tallies["demos"].seconds / tallies["demos"].scenes

@@ -20,7 +20,6 @@ class NetworkConfig(Schema):
     sampling_steps: PositiveInt  # DDPM at all the noise levels, and DDIM at fewer.
     crop_margin: NonNegativeInt  # Pixels cut from each side of an image, on average.
     channels: tuple[PositiveInt, ...] = (48, 64, 128)  # Of the image encoders of `mlp`.
-    points: PositiveInt = 48  # Of each object.
     history: PositiveInt = 2
     horizon: PositiveInt = 16
     executed: PositiveInt = 8

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from cpgen_isaac.policy.card import Card
-from cpgen_isaac.policy.point_net import StackedLinear
-from cpgen_isaac.policy.pose_estimator import FIT, OBJECT, REACH, WIDTH, Estimates, PoseEstimator
+from cpgen_isaac.policy.pose_estimator import FIT, OBJECT, REACH, WIDTH, PoseEstimator
 from cpgen_isaac.policy.rotations import near
+from cpgen_isaac.policy.stacked import StackedLinear
 
 _SUMMARY = 48  # Numbers that the actions' loss may fill with what a pose does not say, such as a cube's turn.
 _BODY_INPUTS, _PAIR_INPUTS = 15, 12
@@ -39,12 +39,12 @@ class PointEncoder(nn.Module):
         self.register_buffer("anchors", pad(torch.zeros(self.pairs.shape[1], 1, 1, 3), (1, 0), value=1))
         self.size = frames * _SUMMARY + card.bodies * _BODY_INPUTS + len(self.anchors) * _PAIR_INPUTS
 
-    def forward(self, seen: Mapping[str, Tensor], T_base_tool: Tensor) -> tuple[Tensor, Estimates]:
-        """Of what `ObjectPoints` found: the vector (B, size), and the estimates that it is made from."""
-        estimates = self.estimator(seen, T_base_tool)
-        summary = self.summary(estimates.vectors)
+    def forward(self, seen: Mapping[str, Tensor], T_base_tool: Tensor) -> tuple[Tensor, Tensor]:
+        """Of what `ObjectPoints` found: the vector (B, size), and the estimated frames that it is made from."""
+        estimates, vectors = self.estimator(seen, T_base_tool)
+        summary = self.summary(vectors)
         with torch.autocast(T_base_tool.device.type, enabled=False):
-            frames, (first, second) = estimates.frames.detach(), self.pairs
+            frames, (first, second) = estimates.detach(), self.pairs
             origins, axes = frames[1:, :, 0] - frames[:1, :, 0], frames[:, :, 1:]
             ways = self.anchors @ frames[second] - frames[first, :, :1]
             parts = [summary.float(), axes[1:], origins / REACH, 2 * near(origins, OBJECT), ways / REACH]

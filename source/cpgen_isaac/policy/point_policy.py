@@ -23,7 +23,7 @@ class PointPolicy(DiffusionPolicy):
         return self.encoder.size
 
     def _encode(self, observations: Observations, precision: torch.dtype = torch.float32) -> tuple[Tensor, Tensor]:
-        T_base_tool, is_sample = tool_poses(observations)[:, -1], "points" in observations
+        T_base_tool, is_sample = tool_poses(observations)[:, -1], "spectra" in observations
         if is_sample:
             seen = observations
         else:

@@ -1,17 +1,20 @@
-"""From labelled images to a few points of each object, in the same way in training, in simulation and on the robot."""
+"""From labelled images to a summary of each object's points, alike in training, in simulation and on the robot."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d
+from torch.nn.functional import adaptive_avg_pool2d, pad
 
 from cpgen_isaac.dataset.layout import BACKGROUND, FIRST_OBJECT, ROBOT
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.policy import camera_geometry
 from cpgen_isaac.policy.card import Card
+from cpgen_isaac.policy.spectra import Spectra, even_scatter
 from cpgen_isaac.robot.cell import CAMERA_RANGE
 
 OUTLINE_CELLS = 14  # Along each side of the wrist image. The share of a cell that is covered places an edge finely.
+PROBES = 8  # The points of each thing that are kept as they are. Training measures a pose's error at them.
 _MOST_PIXELS = 1024  # Of one object. More would cost time, and hardly move their mean.
+_POINTS = 384  # Of each thing, for its spectra.
 _ROBOT_PIXELS = 0.2  # The share of them that is read.
 _HAND_BEHIND_TOOL, _HAND_REACH = 0.04, 0.1  # m: the middle and the radius of the ball whose points are the hand's.
 _NEAR_TOOL = 0.08  # m. Points within about this distance of the tool are preferred: a handle matters, not its cabinet.
@@ -23,7 +26,9 @@ class ObjectPoints(nn.Module):
     - `centres` (B, n, 3): the mean of its points in the front camera, or the tool's position if there are none.
     - `spreads` (B, n, 3, 3): their covariance.
     - `counts` (B, n): their number.
-    - `points` (B, n, K, 4): K of them, from the centre, each with a 1 if its depth was missing.
+    - `holes` (B, n): the share of them whose depth was missing.
+    - `spectra` (B, n, SPECTRUM_SIZE): see `Spectra`. They are 0 if there are no points.
+    - `points` (B, n, PROBES, 3): a few of them, from the centre.
     - `outlines` (B, n - 1, cells²): how much of each cell of the wrist image an object covers, from 0 to 255.
     """
 
@@ -34,14 +39,15 @@ class ObjectPoints(nn.Module):
 
     def __init__(self, card: Card) -> None:
         super().__init__()
-        self._objects, self._count = len(card.sources[0].objects), card.recipe.design.points
-        self._things = 1 + self._objects
+        self._objects = len(card.sources[0].objects)
+        self._things, self._spectra = 1 + self._objects, Spectra()
         cell = camera_geometry.with_fine_front(card.cell)
         enters, leaves = camera_geometry.workspace_depths(cell)
         table = camera_geometry.table_depth(cell).minimum(leaves).maximum(enters).clamp(max=CAMERA_RANGE[1])
         pixels = torch.dstack([camera_geometry.front_rays(cell), enters, leaves, table])
         self.register_buffer("pixels", pixels.flatten(0, 1), persistent=False)
-        ranks = torch.where(enters < leaves, _even_scatter(*enters.shape), 1)
+        rows, across = (torch.arange(size) for size in enters.shape)
+        ranks = torch.where(enters < leaves, even_scatter(rows[:, None], across), 1)
         self.register_buffer("ranks", ranks.float().flatten(), persistent=False)
         unread = torch.where(self.ranks < _ROBOT_PIXELS, BACKGROUND, ROBOT).byte()
         self.register_buffer("unread", unread, persistent=False)
@@ -56,12 +62,15 @@ class ObjectPoints(nn.Module):
         spreads = _means((offsets[:, :, None] * offsets[:, None]).flatten(1), counts)
 
         weights = 1 / ((points - tools.index_select(0, group)).square().sum(1) + _NEAR_TOOL**2)
-        rows = _evenly_by_weight(weights, counts, self._count)
-        marked = torch.cat([offsets, missing], 1)
-        chosen = torch.cat([marked, marked.new_zeros(1, 4)])[torch.where(counts[:, None] > 0, rows, -1)]
-        found = {"centres": centres, "spreads": spreads.view(-1, 3, 3), "counts": counts.int(), "points": chosen.half()}
+        rows = _evenly_by_weight(weights, counts, _POINTS)
+        chosen = pad(offsets, (0, 0, 0, 1))[torch.where(counts[:, None] > 0, rows, -1)]
+        found = {"centres": centres, "spreads": spreads.view(-1, 3, 3), "counts": counts.int(), "points": chosen}
+        found["holes"] = _means(missing.float(), counts)[:, 0]
         found = {name: values.unflatten(0, (-1, self._things)) for name, values in found.items()}
-        return found | {"outlines": self._outlines(wrist_labels)}
+        spectra = self._spectra(found["points"], found["centres"], T_base_tool) * (found["counts"] > 0)[..., None]
+        stride = _POINTS // PROBES
+        probes = found["points"][:, :, stride // 2 :: stride]
+        return found | {"points": probes.half(), "spectra": spectra.half(), "outlines": self._outlines(wrist_labels)}
 
     def pixels_read(self, labels: Tensor, T_base_tool: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The things' pixels in front labels (B, H * W): each one's image, its place in that, and its group (P,).
@@ -111,12 +120,6 @@ class ObjectPoints(nn.Module):
 
 def _hand(T_base_tool: Tensor) -> Tensor:
     return pose.apply(T_base_tool, T_base_tool.new_tensor((0, 0, -_HAND_BEHIND_TOOL)))
-
-
-def _even_scatter(height: int, width: int) -> Tensor:
-    """Numbers (H, W) from 0 to 1, of which those under any limit are spread evenly. It is the R2 sequence."""
-    plastic = 1.324717957244746
-    return (torch.arange(height).double()[:, None] / plastic**2 + torch.arange(width).double() / plastic) % 1
 
 
 def _means(values: Tensor, counts: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """The samples that a point policy is trained on: moments of expert motion, as flawed cameras would show them.
 
-They are drawn from states, so a dataset needs no images. Each keeps only its objects' points, in a few kilobytes.
+They are drawn from states, so a dataset needs no images. Each keeps a few kilobytes about its objects' points.
 """
 
 import math
@@ -13,8 +13,9 @@ from torch.nn.functional import pad
 
 from cpgen_isaac.policy import camera_geometry
 from cpgen_isaac.policy.card import Card
-from cpgen_isaac.policy.points import OUTLINE_CELLS, ObjectPoints
+from cpgen_isaac.policy.points import OUTLINE_CELLS, PROBES, ObjectPoints
 from cpgen_isaac.policy.rotations import columns
+from cpgen_isaac.policy.spectra import SPECTRUM_SIZE
 from cpgen_isaac.raster.bodies import Bodies
 from cpgen_isaac.raster.lenses import calibration_errors
 from cpgen_isaac.raster.renderer import Renderer
@@ -49,12 +50,13 @@ def sample_type(card: Card) -> np.dtype:
     things = 1 + len(card.sources[0].objects)
     shapes: dict[str, tuple[int, ...]] = {"eef_pos": (1, 3), "eef_quat": (1, 4), "joint_pos": (1, len(card.cell.home))}
     shapes |= {"gripper_width": (card.history, 1), "centres": (things, 3), "spreads": (things, 3, 3)}
-    shapes |= {"frames": (1 + card.bodies, 4, 3), "actions": (card.horizon, 8)}
+    shapes |= {"holes": (things,), "frames": (1 + card.bodies, 4, 3), "actions": (card.horizon, 8)}
     return np.dtype(
         [
             *((name, np.float32, shape) for name, shape in shapes.items()),
             ("counts", np.int32, (things,)),
-            ("points", np.float16, (things, card.recipe.design.points, 4)),
+            ("points", np.float16, (things, PROBES, 3)),
+            ("spectra", np.float16, (things, SPECTRUM_SIZE)),
             ("outlines", np.uint8, (things - 1, OUTLINE_CELLS**2)),
         ]
     )
