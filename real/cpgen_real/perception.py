@@ -66,6 +66,7 @@ class Perception:
         objects: Sequence[str] = (),
         point: Pointer = ask_objects,
         trained_in: Cell | None = None,
+        optional: Sequence[str] = (),
     ) -> None:
         self.cell = cell = _with_front_of(rig.cell, trained_in or rig.cell)
         lenses = {name: camera.lens for name, camera in rig.cameras.items()}
@@ -81,7 +82,7 @@ class Perception:
         self._fine = Crop("front", lenses["front"], (fine and cell.cameras.fine("front")) or cell.cameras.front)
         trackers = sam_masks(device) if masks == "sam" and (labelled or obs == "depth_seg") else {}
         self._crops = {"front": self._fine, "wrist": Crop("wrist", lenses["wrist"], cell.cameras.wrist)}
-        self.labeller = Labeller(cell, self._crops, objects, trackers.get("front")) if labelled else None
+        self.labeller = Labeller(cell, self._crops, objects, trackers.get("front"), optional) if labelled else None
         self._trackers = {} if labelled else trackers
         self.trained_on: TrainingRange | None = None
 
@@ -94,7 +95,8 @@ class Perception:
         if card and not task:
             objects = [name for name, _ in card.sources[0].objects]
         trained_in = card.cell if card else None
-        perception = cls(rig, info.shown, masks, device, more_images(info), objects, point, trained_in)
+        optional = task.distractors.among if task and task.distractors else ()
+        perception = cls(rig, info.shown, masks, device, more_images(info), objects, point, trained_in, optional)
         if task and perception.labeller:
             stored = card.sources[0].settings.get("scale_ranges", {}) if card else {}
             ranges = {name: tuple(stored.get(name, own)) for name, own in task.scale_ranges.items()}

@@ -36,11 +36,17 @@ _CLICK_SLACK = 3  # Pixels of the labelled image, by which a click may miss.
 class Labeller:
     """Call `start` before each trial. Until then, no object is labelled. With `sam`, that labels the front camera.
 
-    `crops` give the images that are labelled: the front camera's finest, and the wrist camera's.
+    `crops` give the images that are labelled: the front camera's finest, and the wrist camera's. The `optional` objects
+    may be left out of a trial, once they have been pointed at.
     """
 
     def __init__(
-        self, cell: Cell, crops: Mapping[str, Crop], objects: Sequence[str], sam: SamMask | None = None
+        self,
+        cell: Cell,
+        crops: Mapping[str, Crop],
+        objects: Sequence[str],
+        sam: SamMask | None = None,
+        optional: Sequence[str] = (),
     ) -> None:
         if not objects:
             raise UserError("the policy reads objects' labels, and nothing says what the objects are. Give --task")
@@ -50,7 +56,7 @@ class Labeller:
         self.space = FrontSpace(cell, cell.cameras.fine("front") or cell.cameras.front)
         self._mesh, self._palette = robot_mesh(cell, "cpu"), Palette()
         self._wrist = WristLabels(cell, self._mesh)
-        self._roster, self._table_like = Roster(self.names, cell.table, self._palette), set[int]()
+        self._roster, self._table_like = Roster(self.names, cell.table, self._palette, optional), set[int]()
         self._tracks: dict[int, Track] = {}
         self._first_table: np.ndarray | None = None  # Its colour when the objects were first looked for.
         self._gains = np.ones(3)

@@ -1,6 +1,6 @@
 """What a run knows of its objects, by which it recognises them before each trial."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import permutations
 
 import numpy as np
@@ -23,7 +23,10 @@ _ALL_THERE = 0.9  # A thing may hold an object if it has the colours of this sha
 class Roster:
     """`names` are the objects', by label. It teaches `palette` their colours, and `learnt` has the pixels it used."""
 
-    def __init__(self, names: Mapping[int, str], table: Table, palette: Palette) -> None:
+    def __init__(
+        self, names: Mapping[int, str], table: Table, palette: Palette, optional: Collection[str] = ()
+    ) -> None:
+        self._needed = [label for label, name in names.items() if name not in optional]  # The rest may be absent.
         self.names, self._table, self._palette = names, table, palette
         self.learnt: dict[int, Pixels] = {}
         self.warnings: list[str] = []  # About the latest survey.
@@ -82,12 +85,12 @@ class Roster:
             return None
         found = {label: things.separate[index] for label, index in matched.items()}
         for (label, learnt), (other, _) in permutations(self.learnt.items(), 2):
-            if label not in found and self._palette.share(other, learnt.bins) > ALIKE:
+            if label in self._needed and label not in found and self._palette.share(other, learnt.bins) > ALIKE:
                 raise Unclear(
                     f"the {self.names[label]} has the colour of the {self.names[other]}, and is not in sight by "
                     "itself. Set the two apart, where the front camera sees both"
                 )
-        lost = [label for label in self.names if label not in found and not self._shows(label, things.pixels)]
+        lost = [label for label in self._needed if label not in found and not self._shows(label, things.pixels)]
         if len(lost) == 1 and (new := self._newcomer(things)):  # It has been swapped for one of another colour.
             if (label := lost[0]) in self.learnt:
                 name = self.names[label]

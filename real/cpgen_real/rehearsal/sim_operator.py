@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -65,9 +66,9 @@ class SimOperator:
         return bool(self._rule.succeeded)
 
     def _show_elsewhere(self, scene: Scene, look: Look, error: Unclear) -> list[str]:
-        """As a person would, lay the objects out otherwise until they can be learnt, and then set `scene` again."""
+        """As a person would, lay out all the objects until they can be learnt, and then set `scene` again."""
         for attempt in range(_LAYOUTS):
-            self._rehearsal.set(sample_scene(self._task, 0, attempt), scene.arm)
+            self._rehearsal.set(sample_scene(replace(self._task, distractors=None), 0, attempt), scene.arm)
             with suppress(Unclear):
                 look()
                 break

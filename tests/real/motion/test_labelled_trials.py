@@ -37,6 +37,13 @@ class Still:
     def __call__(self, obs):
         return torch.cat([obs["eef_pos"], obs["eef_quat"], torch.ones_like(obs["gripper_width"])], -1)
 """
+WITH_DISTRACTORS = """
+from dataclasses import replace
+from cpgen_isaac.task.registry import find_task
+from cpgen_isaac.task.task import Distractors
+
+TASK = replace(find_task("StackThree"), distractors=Distractors(["cubeB", "cubeC"], (1, 1)))
+"""
 
 
 @pytest.fixture
@@ -66,6 +73,20 @@ def test_a_rehearsed_run_is_pointed_at_once_and_logs_its_labels(policy, capfd, m
         assert (depth.shape, depth.dtype) == ((180, 320, 1), np.int16)
         assert (labels.shape, labels.dtype, wrist.shape, wrist.dtype) == (depth.shape, np.uint8, (90, 160, 1), np.uint8)
         assert (labels == 2).sum() > 100 and (labels == 3).sum() > 100 and labels.max() == 3
+
+
+@pytest.mark.slow
+def test_distractors_are_all_set_out_once_and_then_come_and_go(policy, capfd):
+    Path("stack").mkdir()
+    Path("stack/task.py").write_text(WITH_DISTRACTORS)
+    arguments = "--task", "stack", "--rehearse", "--num_trials", "3", "--max_steps", "4", "--latency", "0.1"
+    assert main(["real", "evaluate", "--policy", policy, "--output_dir", "out", *arguments]) == 0, capfd.readouterr()
+    assert "Warning" not in "".join(capfd.readouterr())
+    shown = []
+    for trial in Path("out").glob("*.hdf5"):
+        with h5py.File(trial) as log:
+            shown.append(np.bincount(log["predictions/obs/front_fine_labels"][0].ravel(), minlength=5)[2:] > 0)
+    assert len(shown) == 3 and all(a and b != c for a, b, c in shown)
 
 
 @pytest.mark.slow
