@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,15 @@ import torch
 
 from cpgen_isaac.annotation.choices import Choices, Topic
 from cpgen_isaac.annotation.propose import Proposer, propose_skills
+from cpgen_isaac.dataset.failures import Cause
 from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.demo.extract import extract
 from cpgen_isaac.demo.source import read_source
 from cpgen_isaac.errors import UserError
+from cpgen_isaac.generation.run.config import GenerationSettings
+from cpgen_isaac.generation.run.wave import run_attempts
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.proving.proposals import Proposals
 from cpgen_isaac.rollout.scripted import record_source
 from cpgen_isaac.task.predicates import held_for, released, upright
 from cpgen_isaac.task.registry import find_task
@@ -110,27 +115,60 @@ def test_alternatives_give_other_proposals():
     assert proposer.skills(Choices({"keypoints at step 1": "of another demo"})) == first
 
 
+def test_where_nothing_is_kept_the_literal_proposal_comes_first_and_pairs_of_changes_last():
+    proposals = Proposals(Proposer(*load("sweep")))
+    proposals.first.outcomes[0] = Cause.COLLISION.at(1, "", 0.0)
+    literal, *others = islice(proposals.changes_to(proposals.first), 40)
+    assert all(skill.timing == "demo" and not skill.symmetries for skill in literal.skills[1:])
+    assert literal.skills[1].may_touch == ("block", "region")
+    assert (len(others[0].answers), len(others[-1].answers)) == (1, 2)
+
+
 def recorded(name, folder, device):
-    task = find_task(TASKS.with_name("fresh_tasks") / name)
+    task = find_task(TASKS.parent / name)
     record_source(task, folder / "source.hdf5", Simulator(device))
     return task, read_source(folder / "source.hdf5")
 
 
 @pytest.mark.slow
 def test_keys_are_pressed_in_their_order(tmp_path, device):
-    skills = propose_skills(*recorded("set1/keypad", tmp_path, device))
+    skills = propose_skills(*recorded("fresh_tasks/set1/keypad", tmp_path, device))
     assert [skill.reference for skill in skills] == ["keypad.three", "keypad.two", "keypad.one"]
 
 
 @pytest.mark.slow
 def test_what_is_built_on_has_no_freedom_and_is_placed_by_what_is_there_already(tmp_path, device):
-    _, pier, _, plank = propose_skills(*recorded("set2/bridge", tmp_path, device))
+    _, pier, _, plank = propose_skills(*recorded("fresh_tasks/set2/bridge", tmp_path, device))
     assert (pier.reference, pier.symmetries, pier.slack) == ("pier", (), None)
     assert all(each.of == "actor" for each in plank.symmetries)
 
 
 @pytest.mark.slow
 def test_a_rider_is_carried_until_it_is_tipped_out(tmp_path, device):
-    task, demo = recorded("set2/dice", tmp_path, device)
+    task, demo = recorded("fresh_tasks/set2/dice", tmp_path, device)
     grasp, tip, _ = extract(task, demo, propose_skills(task, demo))
     assert grasp.riders == {"die": "cup"} and tip.rider_ends["die"][0] == "tray"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [
+        f"hard_cases/{name}"
+        for name in ("caliper", "card", "detour", "lunchbox", "maze", "outline", "press_fit", "reach", "warm")
+    ]
+    + [f"fresh_tasks/set4/{name}" for name in ("buzz_wire", "forklift", "shoot", "tape")],
+)
+def test_the_first_proposal_does_the_task_in_new_scenes(name, tmp_path, device):
+    recorded(name, tmp_path, device)
+    settings = GenerationSettings(TASKS.parent / name, obs="state", input_files=[tmp_path / "source.hdf5"])
+    assert sum(not each.failure for each in run_attempts(settings, range(3), 3, device)) >= 2
+
+
+@pytest.mark.slow
+def test_what_a_skill_knocks_down_is_expected_where_it_landed(tmp_path, device):
+    task, demo = recorded("hard_cases/dispenser", tmp_path, device)
+    plunge, grasp, _ = extract(task, demo, propose_skills(task, demo))
+    _, T_start_end = plunge.displaced["sweet"]
+    start, landed = demo.T_world_object["sweet"][[0, grasp.skill.steps[0]]]
+    assert pose.compose(start, T_start_end)[:3] == pytest.approx(landed[:3], abs=0.002) and landed[2] < start[2] - 0.02

@@ -5,7 +5,11 @@ import shutil
 
 import pytest
 
+import cpgen_isaac
+from cpgen_isaac.dataset.reader import open_dataset
+from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.demo.skills import Skills
+from cpgen_isaac.rollout.scripted import record_source
 from cpgen_isaac.schema import read_yaml
 from cpgen_isaac.task.registry import find_task
 
@@ -17,7 +21,7 @@ from cpgen_isaac.geometry.model import ObjectModel
 from cpgen_isaac.geometry.part import box
 from cpgen_isaac.task.predicates import near, released
 from cpgen_isaac.task.script import pointing_down
-from cpgen_isaac.task.task import Placement, Task
+from cpgen_isaac.task.task import Distractors, Placement, Task
 from cpgen_tasks.cells import simulation_cell
 
 BAR = ObjectModel((box((0.12, 0.03, 0.03), (0, 0, 0.015)),), sites={"end": (0.06, 0, 0)})
@@ -33,19 +37,43 @@ def script(arm):
 TASK = Task(
     "Bar",
     simulation_cell("B"),
-    {"bar": BAR, "mat": MAT},
-    {"bar": Placement((-0.1, 0), (-0.2, -0.15)), "mat": Placement((-0.05, 0), (0.15, 0.2))},
+    {"bar": BAR, "mat": MAT, "can": ObjectModel((box((0.04, 0.04, 0.05)),))},
+    {
+        "bar": Placement((-0.1, 0), (-0.2, -0.15)),
+        "mat": Placement((-0.05, 0), (0.15, 0.2)),
+        "can": Placement((0.15, 0.2), (-0.2, -0.1)),
+    },
     success,
     scale_ranges={"bar": (1.2, 1.5)},
     script=script,
+    distractors=Distractors(["can"], (0, 1)),
 )
 """
 
 
-def test_keypoints_that_fail_on_new_shapes_are_replaced_and_a_resumed_run_keeps_them(cpgen, tmp_path):
-    """The base of a longer bar is centred where the demo's was, which puts its end beyond the spot."""
+@pytest.fixture
+def bar(tmp_path):
+    """A task with a demo and no skills. Its first proposal fails."""
     (tmp_path / "task.py").write_text(TASK)
-    assert cpgen("record", "--task", tmp_path, "--scripted").returncode == 0
+    record_source(find_task(tmp_path), tmp_path / "source.hdf5", Simulator())
+    return tmp_path
+
+
+def test_check_judges_the_proven_skills(bar):
+    result = cpgen_isaac.check(task=bar, num_attempts=6, obs="state")
+    assert result.ok and result.demos == 6 and not (bar / "skills.yaml").exists()
+
+
+def test_learn_trains_on_the_proven_skills_among_distractors(bar):
+    result = cpgen_isaac.learn(task=bar, output_dir=bar / "run", max_minutes=0.1, num_episodes=2, no_relabel=True)
+    with open_dataset(bar / "run/demos.hdf5") as demos:
+        assert demos.run.settings["answers"] and len(demos) > 0.8 * len(demos.column("number"))
+        assert {"can" in demos.demo(index).scene.present for index in range(len(demos))} == {True, False}
+    assert result.steps > 0 and result.episodes == 2
+
+
+def test_keypoints_that_fail_on_new_shapes_are_replaced_and_a_resumed_run_keeps_them(cpgen, bar, tmp_path):
+    """The base of a longer bar is centred where the demo's was, which puts its end beyond the spot."""
     command = ["generate", "--task", tmp_path, "--output_file", tmp_path / "bar.hdf5", "--obs", "state", "--json"]
     command += ["--workers", 1, "--no_preview"]
     first = cpgen(*command, "--num_attempts", 4)

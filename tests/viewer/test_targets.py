@@ -36,6 +36,34 @@ def test_on_the_recorded_shapes_the_paths_are_where_the_source_demo_went(name):
         assert miss(Targets(constraint, episode.motion, span[0], {}), span) < 0.004, constraint.skill.title
 
 
+@pytest.mark.parametrize("name", ["Pouring", "Sweeping"])
+def test_the_whole_path_of_a_stroke_or_a_putting_back_is_where_the_source_demo_went(name):
+    episode = own_draft(name).episode
+    targets = Targets(episode.constraints[-1], episode.motion, episode.spans[-1][0], {})
+    seen = targets.keypoints(episode.motion, np.arange(*episode.spans[-1])).mean(1)
+    assert np.linalg.norm(targets.paths.mean(1)[:, None] - seen, axis=-1).min(1).max() < 0.01
+
+
+def test_a_previewed_stroke_brings_its_block_to_a_goal_that_lies_elsewhere():
+    episode = own_draft("Sweeping").episode
+    constraint, (start, stop) = episode.constraints[-1], episode.spans[-1]
+    goal, shift = constraint.skill.goal, np.array([0.12, 0.03, 0])
+    T_base_object = dict(episode.motion.T_base_object)
+    T_base_object[goal] = pose.compose(pose.make(shift), T_base_object[goal])
+    preview = Targets(constraint, replace(episode.motion, T_base_object=T_base_object), start, {}).preview
+    block, brush = (preview.poses(name, constraint.stroke.last)[:2] for name in ("block", "brush"))
+    assert block == pytest.approx((episode.motion.poses("block", stop - 1)[:3] + shift)[:2], abs=0.004)
+    assert np.linalg.norm(block - brush) < 0.05
+
+
+def test_a_taller_bottle_is_previewed_back_where_it_stood():
+    episode = own_draft("Pouring").episode
+    taller = {"bottle": replace(episode.motion.objects["bottle"], shape=Scale((1, 1, 1.3)))}
+    targets = Targets(episode.constraints[-1], episode.motion, episode.spans[-1][0], taller)
+    assert targets.preview.poses("bottle", -1)[:3] == pytest.approx(episode.motion.poses("bottle", 0)[:3], abs=0.003)
+    assert targets.names == ["bottle"]
+
+
 def test_a_generated_demos_symmetry_is_found(small_dataset):
     with open_dataset(small_dataset) as dataset:
         episodes = [

@@ -38,7 +38,9 @@ def approach_steps(
         T_reference_actor = pose.relative(T_world_reference[steps], actor.T_world_actor[steps])
         T = pose.compose(T_world_reference[contact], T_reference_actor)
         away = pose.rotate(pose.inverse(T_world_reference[contact]), actor.away(contact))
-        start = ends.lead_in(T_reference_actor[:1], centre, geometry.fields[reference].bounds, away, along_path=False)
+        start = ends.lead_in(
+            T_reference_actor[:1], centre, geometry.recording.bounds(reference), away, along_path=False
+        )
         length = float(np.linalg.norm(start[0, :3] - T_reference_actor[0, :3])) if len(start) else 0.0
     else:
         T, length = actor.T_world_actor[steps], ends.LIFT

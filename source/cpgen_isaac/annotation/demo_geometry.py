@@ -38,8 +38,8 @@ class DemoGeometry:
     """Its bodies are those of the task that the demo records."""
 
     def __init__(self, task: Task, demo: SourceDemo) -> None:
-        self.demo, self.recording = demo, Recording(task, demo)
-        self.task = self.recording.task
+        self.recording = Recording(task, demo)
+        self.demo, self.task = self.recording.demo, self.recording.task
         self.bodies = {
             name: body
             for name, body in self.recording.bodies.items()

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from cpgen_isaac.annotation.demo_geometry import DemoGeometry, transform_points
-from cpgen_isaac.annotation.symmetries import best_symmetry, roll_symmetry, upright_axis
+from cpgen_isaac.annotation.symmetries import best_symmetry, keeps_surface, roll_symmetry, upright_axis
 from cpgen_isaac.demo.skills import Slack, Symmetry
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.distance_field import DistanceField
@@ -51,6 +51,8 @@ class GraspAnalysis:
         T_world_body = geometry.T_world_body[body][self._step]
 
         def works(turns: np.ndarray) -> np.ndarray:
+            if geometry.demo.gripper[self._step] > 0:  # The fingers spread inside it.
+                return keeps_surface(self._field, self._field.points, turns)
             return self._alike(pose.compose(turns, self._T_body_tool))
 
         if link and link.kind == "slide":

@@ -6,6 +6,7 @@ the placing.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from cpgen_isaac.annotation.demo_geometry import TOUCH
 from cpgen_isaac.annotation.grasping import GraspAnalysis
 from cpgen_isaac.annotation.hold import Hold
 from cpgen_isaac.annotation.intent import destinations, goals, is_built_on
+from cpgen_isaac.annotation.interactions import coasts
 from cpgen_isaac.annotation.placing import PlacingAnalysis
 from cpgen_isaac.annotation.skill_list import CAREFUL, LOOSE, SNUG, SkillList
+from cpgen_isaac.annotation.symmetries import keeps_surface
 from cpgen_isaac.annotation.visiting import VisitAnalysis
 from cpgen_isaac.annotation.visits import Sign, Visit, Work, as_visits, find_work
 from cpgen_isaac.demo import ends
@@ -26,6 +29,9 @@ from cpgen_isaac.geometry import pose
 _ON_THE_SPOT = 0.03  # m. Work that is nearer than this to an end of the hold is done there.
 # m from the reference, at a skill's ends.
 _LEADS = {"usual": 1.5 * CLEAR, "longer": 3 * CLEAR, "shorter": 0.75 * CLEAR}
+# A load that stays within the first distance of a body, for as far as the second (m), is guided along it.
+_ALONGSIDE = ((TOUCH, 0.0), (CLEAR, 0.15))
+_ASKEW = 0.6  # rad. If success minds such a turn, what is dragged must be lined up with its goal.
 _DRAGGED = 0.005  # m: a body that is raised less than this is slid along.
 
 
@@ -70,22 +76,29 @@ class HoldSkills:
             lift = skills.corners(hold.grip, stop, visit.bodies[0], SNUG)
             symmetries, pace = self._that_keep_the_motion(symmetries, stop), skills.pace(hold.grip, lift, CAREFUL)
         freedom = skills.freedom(hold.grip, symmetries, self._grasp.slack())
-        skills.add(f"grasp {self._body}", self._way_in + lift, self._body, **freedom, **pace)
+        skills.add(f"grasp {self._body}", hold.grip, self._way_in + lift, self._body, **freedom, **pace)
 
     def _work_at_the_ends(self, lift: list[int], place: str | None) -> list[Work]:
-        """Motion in contact that the straight way out or in would leave out: a twist, a slide, a last push."""
+        """Motion that the straight way out or in would leave out: a twist, a last push, a long way close to a body."""
         hold, found = self._hold, []
-        for name in filter(self._geometry.may_be_reference, hold.gaps):
-            apart = hold.steps[hold.gap_unless_carried(name)[hold.steps] > TOUCH]
+        for name, (within, least) in product(filter(self._geometry.may_be_reference, hold.gaps), _ALONGSIDE):
+            apart = hold.steps[hold.gap_unless_carried(name)[hold.steps] >= within]
             leaving = np.arange(hold.grip, apart[0] if len(apart) else hold.grip)
-            if leaves_out(hold.load.T_world_actor, lift, leaving, ends.UP):
+            if (
+                len(leaving)
+                and self._goes(leaving, least)
+                and leaves_out(hold.load.T_world_actor, lift, leaving, ends.UP)
+            ):
                 found.append(Work(name, hold.grip, int(leaving[-1]), Sign.DETOUR))
-            if name == place and len(apart) and apart[-1] < hold.arrival:
-                arriving = np.arange(apart[-1] + 1, hold.arrival + 1)
+            arriving = np.arange(apart[-1] + 1 if len(apart) else hold.arrival + 1, hold.arrival + 1)
+            if name == place and len(arriving) and self._goes(arriving, least):
                 way = self._straight_way_in(place, self._placing(place))
                 if leaves_out(hold.load.T_world_actor, way, arriving, ends.UP):
                     found.append(Work(name, int(arriving[0]), hold.arrival, Sign.DETOUR))
         return found
+
+    def _goes(self, steps: np.ndarray, least: float) -> bool:
+        return self._hold.travel(steps[0], steps[-1]) >= least
 
     def _starts_on_the_spot(self, visit: Visit) -> bool:
         hold = self._hold
@@ -115,11 +128,27 @@ class HoldSkills:
         T = hold.load.T_world_actor[[hold.grip, hold.arrival]]
         goal = place if place != body and np.linalg.norm(T[1, :2] - T[0, :2]) > _ON_THE_SPOT else None
         symmetries = self._grasp.symmetries()
-        if self._lets_go or place or tolerance < LOOSE:
-            symmetries = () if goal else self._that_keep_the_motion(symmetries, len(hold.points))
+        if goal:  # It is aimed whichever way it is held, but it then arrives turned.
+            symmetries = tuple(filter(self._arrives_alike, symmetries))
+        elif self._lets_go or place or tolerance < LOOSE:
+            symmetries = self._that_keep_the_motion(symmetries, len(hold.points))
         name = f"drag {body} to {goal}" if goal else f"{'move' if self._lets_go else 'lift'} {body}"
         freedom = self._skills.freedom(hold.grip, symmetries, self._grasp.slack())
-        self._skills.add(name, way, body, goal=goal, **freedom, **self._skills.pace(hold.grip, way))
+        lines_up = None
+        if goal in self._geometry.bodies:
+            twisted = pose.compose(pose.make(rotation=(0, 0, _ASKEW)), T[1:])
+            twisted[:, :3] = T[1, :3]
+            options = {"where it must": None, "always": True, "never": False}
+            options = options if self._success.allows({body: twisted})[0] else {"always": True} | options
+            lines_up = self._choices.among(Topic.GOAL, hold.grip, options)
+        self._skills.add(
+            name, hold.grip, way, body, goal=goal, lines_up=lines_up, **freedom, **self._skills.pace(hold.grip, way)
+        )
+
+    def _arrives_alike(self, symmetry: Symmetry) -> bool:
+        field, T_end = self._hold.load.field, self._hold.load.T_world_actor[self._success.end]
+        alike = keeps_surface(field, field.points, symmetry.turns)
+        return bool((alike & self._success.allows({self._body: pose.compose(T_end, symmetry.turns)})).all())
 
     def _that_keep_the_motion(self, symmetries: Sequence[Symmetry], last: int) -> tuple[Symmetry, ...]:
         """A grasp's symmetry turns all the motion up to step `last` too. Those are kept with which that still works."""
@@ -167,9 +196,12 @@ class HoldSkills:
             last = hold.arrival
         way = skills.corners(first, last, work.body, SNUG, pushed=work.sign == Sign.MOVES)
         way += self._retreat if last == hold.arrival else []
+        speed = CAREFUL
         if work.pushes:
             rest = self._geometry.rest(work.body, work.stop, max(limit, work.stop))
-            goal = self._choices.body(Topic.GOAL, work.start, goals(self._success, work.body, rest, body))
+            goal = self._choices.body(Topic.GOAL, work.start, goals(self._success, work.body, work.start, rest, body))
+            if coasts(self._geometry, work.body, work.stop, rest):
+                speed = skills.top_speed(way)
         visiting = VisitAnalysis(self._success, hold, work, first, last, is_last)
         symmetries, keypoints = visiting.symmetries(of_reference=not goal), visiting.keypoint_options()
         leaves_it = last == hold.arrival and self._lets_go
@@ -178,6 +210,7 @@ class HoldSkills:
         name = f"{'place' if leaves_it else 'work with'} {body} at {work.body}"
         skills.add(
             f"push {work.body} with {body}" if work.pushes else name,
+            work.start,
             way,
             work.body,
             always_via=True,
@@ -185,7 +218,7 @@ class HoldSkills:
             actor=body,
             keypoints=self._choices.among(Topic.KEYPOINTS, work.start, keypoints),
             **self._skills.freedom(work.start, symmetries, None if goal else visiting.slack()),
-            **skills.pace(work.start, way, CAREFUL, presses=visiting.touches and work.sign != Sign.MOVES),
+            **skills.pace(work.start, way, speed, presses=visiting.touches and work.sign != Sign.MOVES),
         )
 
     def _add_placing(self, place: str, is_return: bool) -> None:
@@ -202,6 +235,7 @@ class HoldSkills:
         name = f"place {self._body} at {place}" if self._lets_go else f"bring {self._body} to {place}"
         self._skills.add(
             f"put {self._body} {'back' if is_return else 'down'}" if place == self._body else name,
+            arrival,
             way,
             place,
             actor=self._body,

@@ -1,11 +1,12 @@
 """What a demo meant to do, as against its slips, second tries and idle motions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cpgen_isaac.annotation.choices import Choices
-from cpgen_isaac.annotation.demo_geometry import TOUCH
+from cpgen_isaac.annotation.demo_geometry import TOUCH, DemoGeometry
 from cpgen_isaac.annotation.hold import Hold
 from cpgen_isaac.annotation.interactions import Interaction, true_spans
 from cpgen_isaac.annotation.placing import nearest_body, supports
@@ -14,11 +15,13 @@ from cpgen_isaac.demo import ends
 from cpgen_isaac.demo.recording import MOVED, TABLE
 from cpgen_isaac.demo.skills import GRIPPER
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.part import centre_of
 
 _SAME_SIDE_UP = np.cos(np.radians(20))
 _SLIP = 0.05  # m. A knock or a fumble moves a body less far than this.
 _SAME_PLACE = 0.025  # m from where it lay, a body has been put back.
 _LANDING = 0.5  # s after it is let go, by which an object has landed.
+_LAST_STRETCH = 0.03  # m of the hand's way that are followed, where it matters only where it ends.
 _TIES = 2  # Of the bodies against which success measures another, this many are tried as its reference.
 
 
@@ -38,25 +41,46 @@ def needed_interactions(
 
 
 def touches(success: SuccessReplay, interactions: Sequence[Interaction]) -> Iterator[Interaction]:
-    """Where the empty hand moves nothing, and yet success remembers that it was at a body, or may do so."""
+    """Where the empty hand moves little or nothing, and yet is at a body: success may need that."""
     geometry, idle = success.geometry, np.ones(len(success.geometry.demo), bool)
     for each in interactions:
         idle[each.start : each.stop + 1] = False
     found = [
-        Interaction(places[0], event.start, event.stop)
+        Interaction(_place_of_hand(geometry, event.places - {GRIPPER}, event.start), event.start, event.stop)
         for event in success.events
         if GRIPPER in event.movers
-        and (places := geometry.nearest_first(GRIPPER, event.places - {GRIPPER}, event.start))
     ]
-    for body in geometry.bodies if success.is_opaque or not (found or interactions) else ():
-        in_touch = geometry.gripper_gaps(body, np.arange(len(idle)), 2 * TOUCH) < TOUCH
-        found += [Interaction(body, first, stop - 1) for first, stop in true_spans(in_touch)]
-    for touch in found:
+    by_chance, busy = bool(found or interactions) and not success.is_opaque, ~idle
+    for hold in success.holds:  # What is let go may fall against the fingers.
+        busy[hold.stop : hold.stop + round(_LANDING * geometry.demo.rate)] = True
+    steps = np.flatnonzero(~busy)
+    for body in geometry.bodies:
+        in_touch = busy.copy()  # So that a touch which adjoins an interaction is taken as part of that.
+        in_touch[steps] = geometry.gripper_gaps(body, steps, 2 * TOUCH) < TOUCH
+        found += [Interaction(body, first, stop - 1, by_chance=by_chance) for first, stop in true_spans(in_touch)]
+    for touch in [*found, *_last_move(success, interactions)]:
         closed = geometry.demo.closed[touch.start : touch.stop + 1]
         last = touch.start + int(np.logical_and.accumulate(closed == closed[0]).sum()) - 1
-        if idle[touch.start - 1 : last + 2].all():
+        if idle[max(touch.start - 1, 0) : last + 2].all():
             idle[touch.start : last + 1] = False
-            yield Interaction(touch.body, touch.start, last, moves=False)
+            yield replace(touch, stop=last, moves=False)
+
+
+def _last_move(success: SuccessReplay, interactions: Sequence[Interaction]) -> Iterator[Interaction]:
+    """The end of the empty hand's way, if success asks for more than that it backs off."""
+    geometry, T = success.geometry, success.geometry.demo.T_world_tool
+    free_from = max((each.stop for each in interactions if each.start < success.end), default=0)
+    backed_off = pose.compose(T[free_from : free_from + 1], pose.make(-ends.RETREAT * ends.UP))
+    if free_from + 2 < success.end and not success.allows({GRIPPER: backed_off})[0]:
+        arrival = success.best_step(free_from + 3, success.end)
+        far = np.flatnonzero(np.linalg.norm(T[:arrival, :3] - T[arrival, :3], axis=1) > _LAST_STRETCH)
+        start = int(np.clip(max(far, default=0), free_from + 2, arrival - 1))
+        yield Interaction(_place_of_hand(geometry, success.ties(GRIPPER, arrival), arrival), start, arrival)
+
+
+def _place_of_hand(geometry: DemoGeometry, named: Collection[str], step: int) -> str:
+    """The nearest of the bodies that success has `named`, or else of all."""
+    return geometry.nearest_first(GRIPPER, named or filter(geometry.may_be_reference, geometry.bodies), step)[0]
 
 
 def destinations(success: SuccessReplay, hold: Hold, rest: int, has_worked: bool) -> list[str | None]:
@@ -102,9 +126,12 @@ def is_built_on(success: SuccessReplay, body: str, rest: int) -> bool:
     return False
 
 
-def goals(success: SuccessReplay, body: str, rest: int, pusher: str) -> list[str | None]:
-    """What a free body that is pushed, and has stopped by step `rest`, may have been pushed to."""
+def goals(success: SuccessReplay, body: str, start: int, rest: int, pusher: str) -> list[str | None]:
+    """What a free body that is pushed from step `start`, and has stopped by step `rest`, may have been pushed to."""
     geometry = success.geometry
+    middles = pose.apply(geometry.T_world_body[body][[start, rest]], centre_of(geometry.bodies[body].parts))
+    if np.linalg.norm(middles[1, :2] - middles[0, :2]) < MOVED:
+        return [None]  # It is turned, or pressed down.
     others = [name for name in geometry.bodies if name not in (body, pusher) and geometry.may_be_reference(name)]
     ties = [tie for tie in success.ties(body, rest) if tie in others][:_TIES]
     near = [*filter(None, [nearest_body(geometry, geometry.actor(body, others), rest)])]
@@ -122,7 +149,7 @@ def _is_turned_over(before: np.ndarray, after: np.ndarray) -> bool:
 def _is_dispensable(success: SuccessReplay, interaction: Interaction, last: int, later: Sequence[Interaction]) -> bool:
     """`last` is the step at which the next interaction starts."""
     geometry, body = success.geometry, interaction.body
-    if interaction.stop > last or not interaction.moves:
+    if interaction.stop > last or not (interaction.moves or interaction.by_chance):
         return False
     track, (before, after) = geometry.track(body), geometry.T_world_body[body][[interaction.start, last]]
     if geometry.bodies[body].link:

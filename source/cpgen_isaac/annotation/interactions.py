@@ -8,6 +8,7 @@ import numpy as np
 from cpgen_isaac.annotation.demo_geometry import TOUCH, DemoGeometry
 from cpgen_isaac.annotation.grasping import pad_contacts
 from cpgen_isaac.demo.recording import MOVED
+from cpgen_isaac.demo.stroke import COASTS
 from cpgen_isaac.demo.waypoints import coordinates
 from cpgen_isaac.geometry import pose
 
@@ -27,12 +28,14 @@ class Interaction:
     stop: int
     grip: int | None = None  # The step at which the fingers have settled on the body. None for a push.
     moves: bool = True  # False for a mere touch.
+    by_chance: bool = False  # Whether nothing shows that a touch is meant.
 
 
 def find_interactions(geometry: DemoGeometry) -> list[Interaction]:
-    """In order. A grasp that misses moves nothing, so it is not among them."""
+    """In order. A grasp that misses grips nothing, so it is not among them."""
     movable = [name for name, body in geometry.bodies.items() if body.free or body.link]
-    holds = [hold for span in true_spans(geometry.demo.closed) if (hold := _hold(geometry, movable, *span))]
+    closings = true_spans(geometry.demo.closed)
+    holds = [hold for span in closings if (hold := _hold(geometry, movable, *span) or _still_hold(geometry, *span))]
     pushes = [push for body in movable for push in _pushes(geometry, body, holds)]
     return sorted([*holds, *pushes], key=lambda interaction: interaction.start)
 
@@ -56,7 +59,10 @@ def _hold(geometry: DemoGeometry, movable: list[str], start: int, stop: int) -> 
             continue
         # By this step, the tool and the body have both gone far enough to show that they go together.
         sure = int((carried >= min(3 * MOVED, carried.max())).argmax())
-        if (spots := pad_contacts(geometry, body, start + sure)) > best:
+        # An object may be lifted by a handle on a joint. It comes before its links, and so wins a tie.
+        is_lifted = geometry.bodies[body].free and np.ptp(track[:, 2]) > 2 * MOVED
+        parts = [name for name, each in geometry.bodies.items() if name == body or (is_lifted and each.owner == body)]
+        if (spots := max(pad_contacts(geometry, part, start + sure) for part in parts)) > best:
             rise = moved - TOUCH if geometry.bodies[body].link else track[:, 2] - track[0, 2]
             slid = np.linalg.norm(tool[:, :2] - tool[0, :2], axis=1) > 3 * MOVED
             # The grasp is taken before the lift, from the first step at which the body lies in the fingers as then.
@@ -65,6 +71,14 @@ def _hold(geometry: DemoGeometry, movable: list[str], start: int, stop: int) -> 
             grip = int((np.linalg.norm(in_body - in_body[-1], axis=1) < _SEATED).argmax())
             best, found = spots, Interaction(body, start, stop, start + grip)
     return found
+
+
+def _still_hold(geometry: DemoGeometry, start: int, stop: int) -> Interaction | None:
+    """The body that the fingers close on and keep between them, though it goes nowhere."""
+    middle = (start + stop - 1) // 2
+    spots = {body: min(pad_contacts(geometry, body, step) for step in (middle, stop - 1)) for body in geometry.bodies}
+    body = max(spots, key=spots.__getitem__)
+    return Interaction(body, start, stop, start) if spots[body] and start else None
 
 
 def _pushes(geometry: DemoGeometry, body: str, holds: list[Interaction]) -> Iterator[Interaction]:
@@ -77,6 +91,12 @@ def _pushes(geometry: DemoGeometry, body: str, holds: list[Interaction]) -> Iter
     return strokes(
         geometry, body, np.flatnonzero(moving), lambda steps, reach: geometry.gripper_gaps(body, steps, reach)
     )
+
+
+def coasts(geometry: DemoGeometry, body: str, leaves: int, rest: int) -> bool:
+    """Whether a body that its pusher `leaves` at a step slides or rolls on until `rest`. A fall does not count."""
+    *level, down = np.diff(geometry.T_world_body[body][[leaves, max(rest, leaves)], :3], axis=0)[0]
+    return bool(np.linalg.norm(level) > COASTS + 2 * abs(down))
 
 
 def is_moving(geometry: DemoGeometry, body: str) -> np.ndarray:

@@ -9,8 +9,8 @@ from cpgen_isaac.annotation.grasping import GraspAnalysis
 from cpgen_isaac.annotation.hold import Hold
 from cpgen_isaac.annotation.hold_skills import HoldSkills
 from cpgen_isaac.annotation.intent import goals, needed_interactions, touches
-from cpgen_isaac.annotation.interactions import Interaction, find_interactions
-from cpgen_isaac.annotation.skill_list import LOOSE, SNUG, SkillList
+from cpgen_isaac.annotation.interactions import Interaction, coasts, find_interactions
+from cpgen_isaac.annotation.skill_list import BRISK, LOOSE, SNUG, SkillList
 from cpgen_isaac.annotation.success_replay import SuccessReplay
 from cpgen_isaac.annotation.symmetries import best_symmetry, keeps_surface, upright_axis
 from cpgen_isaac.annotation.visits import find_work
@@ -76,21 +76,20 @@ class Proposer:
         grasp, link = GraspAnalysis(geometry, body, before, grip), geometry.bodies[body].link
         gripper, earliest = geometry.gripper(before), skills.earliest(before)
         way = approach_steps(geometry, gripper, body, np.zeros(3), earliest, interaction.start, grip)
-        if skills.choices.pick(Topic.CUT, interaction.start, ["straight", "recorded"]) == "recorded":
+        if skills.choices.pick(Topic.CUT, interaction.start, ["straight", "longer"]) == "longer":
             first = clear_step(geometry, gripper, body, np.arange(before, min(earliest, before) - 1, -1), 2 * CLEAR)
             way = [*skills.corners(first, before, body, SNUG), grip]
         arrival = interaction.stop if lets_go else self._success.best_step(grip + 1, min(interaction.stop - 1, last))
         rest = skills.latest(arrival, last) if lets_go else arrival
         retreat = retreat_steps(geometry, geometry.gripper(arrival), arrival, geometry.rest(body, arrival, rest), rest)
         retreat = skills.waited(way + retreat, rest)[len(way) :]
-        if not link:
+        if geometry.bodies[body].free:
             HoldSkills(skills, self._hold(body, grip, arrival), grasp, way, retreat, rest).add()
             return
         way += skills.corners(grip, arrival, body, LOOSE) + retreat
         freedom = skills.freedom(grip, grasp.symmetries(), grasp.slack())
-        skills.add(
-            f"{'slide' if link.kind == 'slide' else 'turn'} {body}", way, body, **freedom, **skills.pace(grip, way)
-        )
+        verb = {"slide": "slide", "hinge": "turn"}[link.kind] if link else "grip"
+        skills.add(f"{verb} {body}", grip, way, body, **freedom, **skills.pace(grip, way))
 
     def _add_push(self, skills: SkillList, push: Interaction, last: int) -> None:
         """A push or a touch with the empty hand, during which the gripper does not change."""
@@ -104,12 +103,13 @@ class Proposer:
         way = skills.waited(skills.corners(start, stop, body, SNUG, push.moves), last)
         goal, symmetries = None, []
         if push.moves and geometry.bodies[body].free:
-            goal = skills.choices.body(Topic.GOAL, push.start, goals(self._success, body, rest, GRIPPER))
+            goal = skills.choices.body(Topic.GOAL, push.start, goals(self._success, body, push.start, rest, GRIPPER))
             symmetries = [] if goal else [*filter(None, [self._push_symmetry(push)])]
         name = f"{'push' if push.moves else 'touch'} {body}{f' to {goal}' if goal else ''}"
         freedom = skills.freedom(push.start, symmetries, None, doubtful=_ANY_HEADING)
-        pace = skills.pace(push.start, way, presses=not push.moves)
-        skills.add(name, way, body, always_via=not push.moves, goal=goal, **freedom, **pace)
+        is_blow = push.moves and geometry.bodies[body].free and coasts(geometry, body, push.stop, rest)
+        pace = skills.pace(push.start, way, skills.top_speed(way) if is_blow else BRISK, presses=not push.moves)
+        skills.add(name, push.start, way, body, always_via=not push.moves, goal=goal, **freedom, **pace)
 
     def _push_symmetry(self, push: Interaction) -> Symmetry | None:
         """The sides from which a free body may as well be pushed."""

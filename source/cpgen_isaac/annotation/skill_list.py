@@ -8,16 +8,18 @@ import numpy as np
 
 from cpgen_isaac.annotation.choices import Choices, Topic
 from cpgen_isaac.annotation.success_replay import SuccessReplay
-from cpgen_isaac.demo.skills import Skill, Slack, Symmetry
+from cpgen_isaac.demo.pauses import find_pauses
+from cpgen_isaac.demo.skills import TOP_SPEED, Skill, Slack, Symmetry
 from cpgen_isaac.demo.waypoints import coordinates, corners
 from cpgen_isaac.geometry import pose
 
 LOOSE = 0.01  # m: how closely a motion is followed while nothing but the gripper touches what it moves,
 SNUG = 0.004  # and while it works on something.
 CAREFUL = 0.08  # m/s, for a load that is not simply set down.
-_BRISK, _FASTEST = Skill.model_fields["speed"].default, 0.3  # m/s
+BRISK, _FASTEST = Skill.model_fields["speed"].default, 0.3  # m/s
 _LIGHT_PRESS, _HARD_PRESS = 1.5, 15.0  # N
 _DIRECT_RATIO, _DIRECT_ALLOWANCE = 1.03, 0.001  # A recorded path is direct if it is no more than 3% and 1 mm longer.
+_BRUSHES = 0.008  # m. What the demo passes this near, another shape may touch.
 _WAITING = 0.1  # m: a tool that stays this near to the end of a skill may be waiting there.
 
 
@@ -50,14 +52,22 @@ class SkillList:
         return steps[corners(points, tolerance)].tolist()
 
     def waited(self, way: list[int], last: int) -> list[int]:
-        """The way, and on from its end while the tool stays near and success times something that has begun."""
+        """The way, and on from its end while success times something that has begun, and the tool is near or waits."""
         end, latest = max(way), self.latest(max(way), last)
         stops = [event.stop for event in self.success.events if event.timed and min(way) <= event.start <= latest]
-        tool = self._demo.T_world_tool[end : min(max([end, *stops]), latest) + 1, :3]
-        near = np.logical_and.accumulate(np.linalg.norm(tool - tool[0], axis=1) < _WAITING)
-        return way + self.corners(end, end + int(near.sum()) - 1, "", LOOSE)
+        steps = slice(end, min(max([end, *stops]), latest) + 1)
+        T = self._demo.T_world_tool[steps]
+        near = np.logical_and.accumulate(np.linalg.norm(T[:, :3] - T[0, :3], axis=1) < _WAITING)
+        pauses = find_pauses(coordinates(T), self._demo.closed[steps], self._demo.rate)
+        return way + self.corners(end, end + max([int(near.sum()) - 1, *(each.last for each in pauses)]), "", LOOSE)
 
-    def pace(self, step: int, way: list[int], speed: float = _BRISK, presses: bool = False) -> dict[str, Any]:
+    def top_speed(self, way: list[int]) -> float:
+        """Of the demo's tool, within what a skill may ask for."""
+        moves = np.diff(self._demo.T_world_tool[min(way) : max(way) + 1, :3], axis=0)
+        speed = np.linalg.norm(moves, axis=1).max(initial=0) * self._demo.rate
+        return round(float(np.clip(speed, CAREFUL, TOP_SPEED)), 2)
+
+    def pace(self, step: int, way: list[int], speed: float = BRISK, presses: bool = False) -> dict[str, Any]:
         """A skill's `speed`, `timing` and `press`."""
         timed = any(each.timed and min(way) <= each.start <= max(way) for each in self.success.events)
         usual: dict[str, Any] = {"speed": speed, "timing": "demo" if timed else None}
@@ -67,7 +77,8 @@ class SkillList:
             "usual": usual,
             "slower": usual | {"speed": speed / 2},
             "other timing": usual | {"timing": None if timed else "demo"},
-            "faster": usual | {"speed": min(2 * speed, _FASTEST)},
+            "faster": usual | {"speed": min(2 * speed, _FASTEST if speed < _FASTEST else TOP_SPEED)},
+            "as in the demo": usual | {"speed": self.top_speed(way), "timing": "demo"},
         }
         if presses:
             forces = {"no press": 0.0, "light press": _LIGHT_PRESS, "hard press": _HARD_PRESS}
@@ -85,12 +96,14 @@ class SkillList:
             options["no turns"] = ((), slack)
         if slack:
             options["no slack"] = (tuple(symmetries), None)
+        if symmetries or slack:
+            options["none"] = ((), None)
         if len(symmetries) > 1:
             options |= {"first turns": ((symmetries[0],), slack), "last turns": ((symmetries[-1],), slack)}
         return dict(zip(("symmetries", "slack"), self.choices.among(Topic.FREEDOM, step, options), strict=True))
 
-    def add(self, name: str, way: list[int], reference: str, always_via: bool = False, **more: Any) -> None:
-        """`via` is left out where the recording is as direct without it."""
+    def add(self, name: str, step: int, way: list[int], reference: str, always_via: bool = False, **more: Any) -> None:
+        """Its questions are about `step`. `via` is left out where the recording is as direct without it."""
         way = sorted(set(way))
         points, closed = coordinates(self._demo.T_world_tool[way[0] : way[-1] + 1]), self._demo.closed
         recorded, direct = (
@@ -101,4 +114,17 @@ class SkillList:
         lets_go_later = closed[way[-1] : self.success.end + 1].all() and not closed[way[-1] :].all()
         plain = on_time and recorded < _DIRECT_RATIO * direct + _DIRECT_ALLOWANCE and not lets_go_later
         via = None if plain and not always_via else tuple(way[1:-1])
+        if self.choices.pick(Topic.CONTACT, step, ["avoided", "allowed"]) == "allowed":
+            more["may_touch"] = self._brushed(np.arange(way[0], way[-1] + 1), more.get("actor")) or None
         self.skills.append(Skill(name=name, steps=(way[0], way[-1] + 1), via=via, reference=reference, **more))
+
+    def _brushed(self, steps: np.ndarray, load: str | None) -> tuple[str, ...]:
+        """The bodies that the gripper or its load comes near."""
+        geometry, found = self.geometry, []
+        for name in geometry.bodies.keys() - {load}:
+            gaps = geometry.gripper_gaps(name, steps, _BRUSHES)
+            if load:
+                T = pose.relative(geometry.T_world_body[name][steps], geometry.T_world_body[load][steps])
+                gaps = np.minimum(gaps, geometry.gaps_along(geometry.fields[load], T, name, _BRUSHES, _BRUSHES / 2))
+            found += [name] * bool(gaps.min() < _BRUSHES)
+        return tuple(sorted(found))

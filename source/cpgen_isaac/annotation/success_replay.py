@@ -179,8 +179,8 @@ class SuccessReplay:
 
     @cached_property
     def _places_by_condition(self) -> list[frozenset[str]]:
-        """For each condition, the bodies that have to end where they do."""
-        names = list(self.geometry.bodies)
+        """For each condition, the bodies that have to end where they do, and perhaps the gripper."""
+        names = [*self.geometry.bodies, GRIPPER]
         conditions, _ = self._what_if(self.end, self._each_displaced(names, self.end), contacts=False)
         return [
             frozenset(np.compress(~(margin > 0), names).tolist())

@@ -54,7 +54,7 @@ class VisitAnalysis:
             "far end": points[reaches > reaches.max() - _WORKING_PART],
         }
         for rider, (_, last) in self._hold.carried.items():
-            if last == self._work.stop:  # It is tipped out here.
+            if last + 1 == self._work.stop:  # It is tipped out here.
                 T_load_rider = pose.relative(self._T_world_load[last], geometry.T_world_body[rider][last])
                 gaps = geometry.fields[rider].distance(pose.apply(pose.inverse(T_load_rider), points))
                 regions = {"outlet": points[gaps < gaps.min() + _REGION]} | regions
@@ -76,7 +76,7 @@ class VisitAnalysis:
         """For work at a distance: some of the way that success lets it shift, so that a larger load can keep clear."""
         geometry, hold, name = self._geometry, self._hold, self._work.body
         axis = upright_axis(T_world_body := geometry.frame(name, self._work.start))
-        if self.touches or self._stays or not self._solid or axis is None or self._work.pushes:
+        if self.touches or self._stays or not self._solid or axis is None or self._work.pushes or self._sets_down:
             return None
 
         def room(direction: np.ndarray) -> float:
@@ -95,6 +95,16 @@ class VisitAnalysis:
             Slack.model_validate(dict(zip("xyz", (spans.round(3) + 0.0).tolist(), strict=True)))
             if spans.any()
             else None
+        )
+
+    @property
+    def _sets_down(self) -> bool:
+        """Whether something that the load carries touches the body as it gets off."""
+        geometry, work = self._geometry, self._work
+        return any(
+            geometry.gaps(geometry.fields[rider], geometry.T_world_body[rider][[last]], [work.body], last)[0] < CONTACT
+            for rider, (_, last) in self._hold.carried.items()
+            if last + 1 == work.stop
         )
 
     @cached_property

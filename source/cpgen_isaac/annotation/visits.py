@@ -11,7 +11,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from cpgen_isaac.annotation.approach import CLEAR
+from cpgen_isaac.annotation.approach import CLEAR, clear_step
 from cpgen_isaac.annotation.choices import Choices
 from cpgen_isaac.annotation.demo_geometry import TOUCH
 from cpgen_isaac.annotation.hold import Hold
@@ -162,7 +162,9 @@ def _picked_up_and_dropped(success: SuccessReplay, hold: Hold, name: str) -> Ite
         others = [other for other in hold.load.obstacles if other not in hold.carried]
         lands_on = nearest_body(geometry, geometry.actor(name, others), rest)
         ties = [other for other in success.ties(name, rest) if other in others]
-        yield Work(lands_on or next(iter(ties), hold.body), start, last, Sign.MOVES)
+        if lands_on:  # It may be set down, and so be there well before it parts from the load.
+            start = clear_step(geometry, geometry.actor(name, []), lands_on, np.arange(start, first - 1, -1))
+        yield Work(lands_on or next(iter(ties), hold.body), start, last + 1, Sign.MOVES)
 
 
 def _remembered(success: SuccessReplay, hold: Hold) -> Iterator[Work]:

@@ -118,8 +118,12 @@ class Check:
         return findings
 
     def _wrong_skills(self) -> Iterator[Finding]:
-        for demo, annotation in zip(self._settings.demos, self._settings.annotations, strict=True):
-            yield from source_check.wrong_skills(self._settings.task, demo, annotation.skills)
+        settings = self._settings
+        for demo, annotation, (_, file) in zip(
+            settings.demos, settings.annotations, settings.source_files, strict=True
+        ):
+            if file:  # Any others have just come from the proof.
+                yield from source_check.wrong_skills(settings.task, demo, annotation.skills)
 
     def _time_a_frame(self, attempts: Sequence[Attempt]) -> float:
         """The seconds in which one demo's images of one step are made. What is drawn first loads kernels."""

@@ -39,7 +39,8 @@ def checked(recording: Recording, skill: Skill, previous_stop: int, grips: str |
         )
     if not grips and bodies[reference].free:
         _require_grasp_or_push(recording, reference, skill)
-    return skill.model_copy(update={"reference": reference, "actor": actor, "goal": goal})
+    may_touch = skill.may_touch and tuple(_named(recording, name, list(bodies)) for name in skill.may_touch)
+    return skill.model_copy(update={"reference": reference, "actor": actor, "goal": goal, "may_touch": may_touch})
 
 
 def _require_grasp_or_push(recording: Recording, reference: str, skill: Skill) -> None:
@@ -56,7 +57,7 @@ def _require_grasp_or_push(recording: Recording, reference: str, skill: Skill) -
         )
     contacts = steps if pushes else grasps
     tool = pose.relative(recording.poses(reference, contacts), recording.demo.T_world_tool[contacts])[:, :3]
-    gaps = np.linalg.norm(stand_offs(tool, recording.bodies[reference].bounds), axis=1)
+    gaps = np.linalg.norm(stand_offs(tool, recording.bounds(reference)), axis=1)
     if pushes and closed[steps[0]] and gaps[0] == 0:
         raise UserError(f"the gripper is already closed on {reference} at step {steps[0]}. Start before it closes")
     if gaps.min() > _GRASP_REACH * (1 + pushes):

@@ -18,6 +18,7 @@ from cpgen_isaac.demo import ends
 from cpgen_isaac.demo.skills import GRIPPER, Skill
 from cpgen_isaac.demo.waypoints import coordinates
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.part import Part, centre_of
 from cpgen_isaac.geometry.shape import Scale, ShapeTransform
 from cpgen_isaac.task.scene import Scene
 
@@ -25,6 +26,7 @@ from cpgen_isaac.task.scene import Scene
 GRIPPER_KEYPOINTS = 0.008 * np.array([[1, 1, 1], [-1, 1, -1], [1, -1, -1], [-1, -1, 1]])
 GRIPPER_FLIP = pose.make(rotation=(0, 0, np.pi))
 _SAME_PLACE = 0.008  # m. A little over half the way between two waypoints.
+_ONE_WALL = 0.15  # Normals that spread by less than this share fix a position in one direction only.
 _STILL = 0.001  # A link or an object that moves less than this (m, rad or of a quaternion) has not moved.
 
 
@@ -44,13 +46,39 @@ class GripperSegment:
 
 
 @dataclass(frozen=True, eq=False)
+class Walls:
+    """The K points of a goal against which a stroke leaves its reference, in the goal's frame."""
+
+    reference: str
+    points: np.ndarray  # (K, 3)
+    normals: np.ndarray  # (K, 3) level, and out of the goal.
+    towards: np.ndarray  # (K, 3) the direction of each wall, in the reference's frame.
+    room: np.ndarray  # (K,) m from each to the reference's outline.
+
+
+@dataclass(frozen=True, eq=False)
+class Docking:
+    """For what is dragged up to, into or through its goal. From the waypoint `lined_up` on, it follows the goal."""
+
+    lined_up: int
+    T_goal_reference: np.ndarray  # As the skill starts.
+    way: np.ndarray  # (W, 3) of the reference's middle, in the goal's frame.
+
+
+def extent(parts: Sequence[Part], directions: np.ndarray) -> np.ndarray:
+    """How far (K,) a body reaches from its middle, in each of the directions (K, 3)."""
+    return ((np.vstack([part.vertices for part in parts]) - centre_of(parts)) @ directions.T).max(0)
+
+
+@dataclass(frozen=True, eq=False)
 class Stroke:
     """A point travels from the reference to the goal, between the waypoints `first` and `last`.
 
-    That point is the middle of a reference that is pushed or gripped, or else the middle of the actor's keypoints.
+    That point is the middle of a reference that moves, or else the middle of the actor's keypoints. What is struck goes
+    on by itself, and what is rubbed is slid along by a touch from above.
     """
 
-    moves: Literal["pushed", "gripped", "actor"]
+    moves: Literal["pushed", "struck", "rubbed", "gripped", "actor"]
     goal: str | None  # None: the table.
     first: int
     last: int
@@ -60,16 +88,30 @@ class Stroke:
     goal_shape: ShapeTransform
     T_world_reference: np.ndarray  # As the skill starts. The world's z is up.
     half_width: float = 0.0  # m, of the face that pushes.
-    # For what is dragged into or up to its goal: the waypoint by which it is lined up, and `T_goal_reference` at first.
-    docking: tuple[int, np.ndarray] | None = None
+    docking: Docking | None = None
+    walls: Walls | None = None
+
+    @property
+    def keeps_heading(self) -> bool:
+        """Whether the actor takes the reference as it lies. If not, it is turned to face the goal."""
+        return self.moves in ("gripped", "rubbed")
 
     def end_in(self, scene: Scene) -> np.ndarray:
-        """`end` on the goal's shape in a scene. Its distance from the goal's bounding box is kept."""
+        """`end` in a scene. A reference that ends against the goal does so whatever its size."""
+        end, walls = self.on_goal_in(scene, self.end), self.walls
+        if walls is None:
+            return end
+        wanted = extent(scene.bodies[walls.reference].parts, walls.towards) + walls.room
+        found = ((end - self.on_goal_in(scene, walls.points)) * walls.normals).sum(1)
+        return end + np.linalg.lstsq(walls.normals, wanted - found, rcond=_ONE_WALL)[0]
+
+    def on_goal_in(self, scene: Scene, points: np.ndarray) -> np.ndarray:
+        """Points (..., 3) on the goal's shape in a scene. Their distance from its bounding box is kept."""
         if self.goal is None:
-            return self.end
+            return points
         shape = scene.objects[self.goal.partition(".")[0]].shape
-        stand_off = ends.stand_offs(self.end, self.goal_bounds)
-        return shape(self.goal_shape.invert(self.end - stand_off)) + stand_off
+        stand_off = ends.stand_offs(points, self.goal_bounds)
+        return shape(self.goal_shape.invert(points - stand_off)) + stand_off
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +132,9 @@ class Constraint:
     T_base_spot: np.ndarray | None = None  # Where the reference is a spot of the table.
     # Riders that get on or off in the skill, as in scooping or pouring: the body that each ends on, and its pose there.
     rider_ends: Mapping[str, tuple[str, np.ndarray]] = field(default_factory=dict)
+    # What moves by itself because of the skill: the body that each ends on, and its pose there. Its own name stands for
+    # where it began.
+    displaced: Mapping[str, tuple[str, np.ndarray]] = field(default_factory=dict)
     presses: np.ndarray | None = None  # (W, 3) N: the force to put on a surface, in the reference's frame.
     grazed: Sequence[str] = ()  # The bodies that fingers which hold nothing touch, or all but touch.
     turning_points: Sequence[int] = ()  # The waypoints at which the path turns back.
@@ -119,6 +164,11 @@ class Constraint:
     def starts_empty(self) -> bool:
         """Whether the actor is the gripper, with nothing in it."""
         return self.skill.actor == GRIPPER and not self.segments[0].grips
+
+    @property
+    def spreads(self) -> bool:
+        """Whether the fingers grip by opening inside something."""
+        return any(segment.closed and segment.command > 0 for segment in self.segments)
 
     @property
     def may_hang(self) -> bool:
@@ -209,7 +259,7 @@ class Constraint:
     def turns(self, symmetries: bool, flips: bool) -> tuple[np.ndarray, np.ndarray]:
         """Every way to do the skill: a turn (S, 7) of the reference, and one (S, 7) of the actor."""
         turns = dict.fromkeys(("reference", "actor"), pose.IDENTITY[None])
-        is_aimed = self.stroke and self.stroke.moves != "gripped"  # The aim would undo any turn of the reference.
+        is_aimed = self.stroke and not self.stroke.keeps_heading  # The aim would undo any turn of the reference.
         for symmetry in self.skill.symmetries if symmetries else ():
             if is_aimed and symmetry.of == "reference":
                 continue

@@ -20,10 +20,10 @@ def stand_offs(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return points - points.clip(*bounds)
 
 
-def approach_start(centres: np.ndarray, bounds: np.ndarray) -> int:
+def approach_start(centres: np.ndarray, bounds: np.ndarray, as_near: float = _AS_NEAR) -> int:
     """The step at which the actor's path (n, 3) starts the approach by which it first comes about as near as ever."""
     gaps = np.linalg.norm(stand_offs(centres, bounds), axis=1)
-    far = np.flatnonzero(gaps[: np.argmax(gaps <= gaps.min() + _AS_NEAR)] > gaps.min() + _LONGEST_APPROACH)
+    far = np.flatnonzero(gaps[: np.argmax(gaps <= gaps.min() + as_near)] > gaps.min() + _LONGEST_APPROACH)
     return int(far[-1]) if len(far) else 0
 
 

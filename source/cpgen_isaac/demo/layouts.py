@@ -43,13 +43,15 @@ class SourceDemo:
     T_world_table: np.ndarray | None = None  # Where the file states it.
     gripper_model: GripperName = "franka_hand"  # What it was recorded with.
     fingers: np.ndarray | None = None  # (N,) m, each finger's position, where that is not a Franka Hand.
+    gripping: np.ndarray | None = None  # (N,) in place of `closed`, where the commands alone do not show a grip.
 
     def __len__(self) -> int:
         return len(self.gripper)
 
     @property
     def closed(self) -> np.ndarray:
-        return self.gripper <= -0.999
+        """Whether (N,) the fingers grip whatever they are at."""
+        return self.gripper <= -0.999 if self.gripping is None else self.gripping
 
 
 def read_demo(group: h5py.Group, T_recorded_tool: np.ndarray | None) -> SourceDemo:

@@ -23,6 +23,8 @@ _SECOND_THOUGHT = 0.02  # m. A load's loop that is larger is meant, as in stirri
 _LIGHT_TOUCH = 4.0  # N: far above what a sensor misses, and far below what moves a load in the fingers.
 _IN_CONTACT = 0.002  # m. A transit cannot start or end this near to anything,
 _STEP_OFF = 0.025  # so a skill that does is given a move of this length, clear of it.
+_NUDGED = 0.002  # m. The empty hand pushes what moves this far. A load may just have settled on it.
+_CORNER = np.radians(45)
 _FREE_END = 0.06  # m: the most that may be left out at either end of a skill.
 _ALONG = np.cos(np.radians(20))  # Two directions are the same if the cosine between them is more.
 
@@ -84,7 +86,7 @@ class SkillMotion:
         self._timing, spots = DemoTiming(recording, skill, is_last), coordinates(recording.demo.T_world_tool[steps])
         self._recorded = Track(T_reference_actor, travels, np.arange(len(steps)) + 0.0, self._timing.at(steps), spots)
         self._centre = self._actor_shape(self._keypoints).mean(0)
-        self._bounds = recording.bodies[skill.reference].bounds
+        self._bounds = recording.bounds(skill.reference)
         if skill.puts_back:  # Nothing stands there, so the whole path is a stand-off from where the keypoints end.
             self._bounds = np.tile(pose.apply(T_reference_actor[event], self._centre), (2, 1))
 
@@ -131,6 +133,9 @@ class SkillMotion:
             solid, T_actor_solid = self._solid(segments[0], 0)
             stroke = find_stroke(recording, constraint, pose.apply(T_actor_solid, solid.points))
             constraint = replace(constraint, stroke=stroke)
+            if stroke.moves == "struck":  # At such a speed, smoothing would cut the corners by centimetres.
+                corners = turning_points(coordinates(path.T), _CORNER)
+                constraint = replace(constraint, turning_points=corners)
         constraint = self._timing.applied(constraint, path, self._steps[self._events])
         return replace(constraint, core=_core(constraint, path, touches))
 
@@ -151,7 +156,7 @@ class SkillMotion:
         if self._events and (not skill.goal or self._closed[self._events].any()):
             return False
         track = coordinates(recording.poses(skill.reference, self._steps))
-        return bool(np.linalg.norm(track - track[0], axis=1).max() > MOVED)
+        return bool(np.linalg.norm(track - track[0], axis=1).max() > (MOVED if self._grips else _NUDGED))
 
     def _segments(self) -> tuple[list[GripperSegment], list[Track]]:
         segments: list[GripperSegment] = []
@@ -187,8 +192,14 @@ class SkillMotion:
                 after = after[:0]
         if not self._events and not self._is_last:
             after = self._step_off(path[::-1], segment)
-        cuts_loops = first == 0 and self._events and self._trim and (self._skill.via is None or not holds)
-        return path.extended(before, after).simplified((_SECOND_THOUGHT if holds else np.inf) if cuts_loops else 0)
+        cuts_loops = first == 0 and self._events and self._trim
+        return path.extended(before, after).simplified(self._longest_loop(segment) if cuts_loops else 0)
+
+    def _longest_loop(self, segment: GripperSegment) -> float:
+        """That is cut out of the way to where the gripper acts (m)."""
+        if not segment.holds:
+            return np.inf
+        return _SECOND_THOUGHT if self._skill.via is None else 0
 
     def _approach_start(self, path: Track, segment: GripperSegment) -> int:
         """What comes before this is left to the planner, unless something moves or tips, or the load is hemmed in."""
@@ -246,9 +257,11 @@ class SkillMotion:
 
     def _presses(self, path: Track, segments: list[GripperSegment], touches: list[Touches]) -> np.ndarray | None:
         force, presses = self._skill.press, np.zeros((len(path), 3))
-        if force == 0 or self._pushes:
+        if force == 0:
             return None
-        still = [name for name in self._recording.recorded if name not in (*self._links, *self._riders)]
+        still = [name for name in (TABLE, *self._recording.recorded) if name not in (*self._links, *self._riders)]
+        if self._pushes:  # Only from above, to slide it along.
+            still = [self._skill.reference]
         for segment, touch in zip(segments, touches, strict=True):
             piece, T_world = path[segment.start : segment.stop], self._T_world_reference
             T_world_reference = T_world[piece.places.round().astype(int)]

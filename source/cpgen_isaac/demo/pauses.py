@@ -90,9 +90,9 @@ def find_pauses(points: np.ndarray, closed: np.ndarray, rate: float) -> list[Pau
     return pauses
 
 
-def turning_points(points: np.ndarray) -> list[int]:
-    """The indices at which a path (W, D) turns back on itself."""
+def turning_points(points: np.ndarray, angle: float = _TURNS_BACK) -> list[int]:
+    """The indices at which a path (W, D) turns by more than `angle`: by default, back on itself."""
     kept = corners(points, _TREMOR)
     legs = np.diff(points[kept], axis=0)
     legs /= np.linalg.norm(legs, axis=1, keepdims=True).clip(min=1e-9)
-    return kept[1:-1][(legs[:-1] * legs[1:]).sum(1) < np.cos(_TURNS_BACK)].tolist()
+    return kept[1:-1][(legs[:-1] * legs[1:]).sum(1) < np.cos(angle)].tolist()

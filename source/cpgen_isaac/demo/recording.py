@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cpgen_isaac.demo.grips import with_every_grip
 from cpgen_isaac.demo.source import SourceDemo
 from cpgen_isaac.demo.waypoints import LEVER
 from cpgen_isaac.geometry import pose
@@ -32,12 +33,13 @@ class Recording:
     def __init__(self, task: Task, demo: SourceDemo) -> None:
         if demo.gripper_model != task.cell.gripper.model:
             task = replace(task, cell=with_gripper(task.cell, demo.gripper_model))
-        self.demo, self.task, self._fields = demo, task, dict[str | float, DistanceField]()
+        self.task, self._fields = task, dict[str | float, DistanceField]()
         self._shapes = {
             name: demo.shapes.get(name, Scale(task.base_scales.get(name, (1, 1, 1)))) for name in task.objects
         }
         self.nominal = bodies_of(task.objects)
         self.bodies = bodies_of({name: model.reshaped(self._shapes[name]) for name, model in task.objects.items()})
+        self.demo = with_every_grip(demo, self.bodies)
         self.joints = {
             f"{name}.{link}": positions
             for name, model in task.objects.items()
@@ -83,6 +85,13 @@ class Recording:
             for name, body in self.bodies.items()
             if body.owner in self.demo.T_world_object and (not body.link or name in self.joints)
         ]
+
+    def bounds(self, name: str) -> np.ndarray:
+        """A body's bounding box (2, 3). That of an object which is moved about takes in its links."""
+        body = self.bodies[name]
+        if body.free and np.ptp(self.demo.T_world_object[name][:, :3], axis=0).max() > 2 * MOVED:
+            return np.stack([body.model.vertices.min(0), body.model.vertices.max(0)])
+        return body.bounds
 
     def field(self, body: str) -> DistanceField:
         if body not in self._fields:
@@ -143,7 +152,7 @@ class Recording:
         return min(MOVED, _SHARE_MOVED * float(np.ptp(joint.limits)) * self._lever(link))
 
     def riders(self, carrier: str, steps: np.ndarray) -> list[str]:
-        """The other objects that travel with `carrier`."""
+        """The other objects that travel with `carrier`, and their links and its own."""
         riders, closed = [], self.demo.closed
         if (
             self.bodies[carrier].free
@@ -157,13 +166,13 @@ class Recording:
             stretch = np.cumsum(way > _RIDE)  # Further on, a rider may be tipped out.
             steps = steps[(stretch == stretch[steps == anchor]) & (way <= _RIDE)]
         for name, body in self.bodies.items():
-            if body.free and name != carrier and name in self.demo.T_world_object:
+            if body.free and name != self.bodies[carrier].owner and name in self.demo.T_world_object:
                 own = self.poses(name, steps)
                 paths = own, pose.relative(self.poses(carrier, steps), own)
                 travel, slip = (np.linalg.norm(np.ptp(path[:, :3], axis=0)) for path in paths)
                 if travel > max(MOVED, 2 * slip):
                     riders.append(name)
-        return riders
+        return riders + [link for link in self.joints if self.bodies[link].owner in (carrier, *riders)]
 
     def _lever(self, link: str) -> float:
         """The metres that a unit of the joint counts as. A wide door counts as its middle moves."""

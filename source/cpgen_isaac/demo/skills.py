@@ -18,6 +18,7 @@ from cpgen_isaac.schema.units import in_radians, too_long
 
 GRIPPER = "gripper"
 MAX_TURNS = 72
+TOP_SPEED = 0.5  # m/s
 _HARDEST_PRESS = 40.0  # N. More would push any load out of the fingers.
 _FURTHEST = 1.0  # m, from an object's origin to a point of it, or from a recorded tool frame to ours.
 
@@ -80,13 +81,15 @@ class Skill(Schema):
     keypoints: Annotated[tuple[Vector, ...], Field(max_length=64)] | None = None  # In the actor's nominal frame.
     symmetries: Annotated[tuple[Symmetry, ...], Field(max_length=3)] = ()
     slack: Slack | None = None
-    speed: Annotated[float, Field(ge=0.01, le=0.5, description="m/s")] = 0.15
+    speed: Annotated[float, Field(ge=0.01, le=TOP_SPEED, description="m/s")] = 0.15
     # Whether the actor is hung on the reference by its keypoints. None: the geometry of each scene decides.
     hangs: bool | None = None
     # "demo": nothing is quicker than in the demo. "brisk": no pause is kept. None: those are kept that look meant.
     timing: Literal["demo", "brisk"] | None = _unless_set()
     # The force on a surface that the actor touches. 0: the path alone is followed. None: a light touch.
     press: float | None = _unless_set("N", ge=0, le=_HARDEST_PRESS)
+    lines_up: bool | None = _unless_set()  # Whether what is dragged is turned to its goal. None: if it docks.
+    may_touch: tuple[str, ...] | None = _unless_set()  # Bodies that the plan need not keep clear of.
 
     @model_validator(mode="after")
     def _only_an_object_hangs(self) -> Self:

@@ -4,15 +4,18 @@ from typing import Literal
 
 import numpy as np
 
-from cpgen_isaac.demo.constraint import Constraint, Stroke
-from cpgen_isaac.demo.ends import stand_offs
+from cpgen_isaac.demo.constraint import Constraint, Docking, Stroke, Walls, extent
+from cpgen_isaac.demo.ends import UP, stand_offs
 from cpgen_isaac.demo.recording import MOVED, TABLE, Recording
+from cpgen_isaac.demo.touches import CRAMPED, normals_at
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import centre_of
 from cpgen_isaac.geometry.shape import Scale
 
 _AS_NEAR = 0.002  # m, by which a waypoint may be further from a body than the nearest, and still be at it.
+COASTS = 0.04  # m. What goes this much further than the tool was struck.
+_UPRIGHT = 0.5  # The most that a wall's unit normal points up or down.
 _FACE_DEPTH = 0.002  # m behind its front, within which a tool's points are of the face that pushes.
 
 
@@ -30,7 +33,7 @@ def find_stroke(recording: Recording, constraint: Constraint, tool: np.ndarray) 
     T_goal_reference = pose.relative(T_world_goal, T_world_reference)
     centre, half_width = centre_of(recording.bodies[skill.reference].parts), 0.0
 
-    moves: Literal["pushed", "gripped", "actor"]
+    moves: Literal["pushed", "struck", "rubbed", "gripped", "actor"]
     if constraint.pick is None:
         moves, track = "actor", constraint.targets[:-1].mean(1)
         first = _nearest(track, constraint.bounds)[0]
@@ -55,20 +58,47 @@ def find_stroke(recording: Recording, constraint: Constraint, tool: np.ndarray) 
             *(pose.apply(T_world_pushed, x) for x in (corners, centre)),
         )
         half_width = _half_width(points - at, corners - at, way[:2] / np.linalg.norm(way[:2]))
+        ahead = (track[last] - track[first]) / np.linalg.norm(way)
+        followed = (constraint.targets[first : last + 1].mean(1) - constraint.targets[first].mean(0)) @ ahead
+        if np.linalg.norm(way) - followed.max() > COASTS:
+            moves = "struck"
+        elif constraint.pressed[middle]:
+            moves = "rubbed"
     end = pose.apply(T_goal_reference, track[last])
     shape = recording.shape(goal) if goal else Scale()
     docking = None
-    if (
-        moves == "gripped"
-        and goal
-        and pose.apply(T_world_goal, bounds)[:, 2].max() > recording.T_world_table[2] + MOVED
-    ):
+    if moves == "gripped" and goal and skill.lines_up is not False:
+        in_goal = pose.apply(T_goal_reference, track[np.arange(len(track)).clip(first, last)])
         reach = np.linalg.norm(np.ptp(constraint.bounds, axis=0)[:2]) / 2 + MOVED
-        gaps = np.linalg.norm(stand_offs(pose.apply(T_goal_reference, track[first : last + 1]), bounds)[:, :2], axis=1)
-        if gaps[-1] < reach:
-            docking = int(first + max((gaps < reach).argmax() - 1, 1)), T_goal_reference
+        is_near = np.linalg.norm(stand_offs(in_goal[first:], bounds)[:, :2], axis=1) < reach
+        stands_up = pose.apply(T_world_goal, bounds)[:, 2].max() > recording.T_world_table[2] + MOVED
+        if stands_up and is_near[-1]:
+            docking = Docking(int(first + max(is_near.argmax() - 1, 1)), T_goal_reference, in_goal)
+        elif skill.lines_up:
+            docking = Docking(int(last), T_goal_reference, in_goal)
     first, last = int(first), int(last)
-    return Stroke(moves, goal, first, last, centre, end, bounds, shape, T_world_reference, half_width, docking)
+    is_guided = goal and moves not in ("actor", "struck")
+    walls = _walls(recording, skill.reference, skill.goal, skill.steps[1] - 1) if is_guided else None
+    return Stroke(moves, goal, first, last, centre, end, bounds, shape, T_world_reference, half_width, docking, walls)
+
+
+def _walls(recording: Recording, reference: str, goal: str, step: int) -> Walls | None:
+    T_world_goal, T_world_reference = (recording.poses(name, np.array([step]))[0] for name in (goal, reference))
+    T_goal_reference, parts = pose.relative(T_world_goal, T_world_reference), recording.bodies[reference].parts
+    points = pose.apply(T_goal_reference, recording.field(reference).points)
+    gaps = recording.field(goal).distance(points, 2 * CRAMPED)
+    points, gaps = points[gaps < CRAMPED], gaps[gaps < CRAMPED]
+    if not len(points):
+        return None
+    normals = normals_at(recording.field(goal), points)
+    is_wall = np.abs(pose.rotate(T_world_goal, normals)[:, 2]) < _UPRIGHT
+    if not is_wall.any():
+        return None
+    up = pose.rotate(pose.inverse(T_world_goal), UP)
+    points, normals = (points - gaps[:, None] * normals)[is_wall], (normals - np.outer(normals @ up, up))[is_wall]
+    towards = -pose.rotate(pose.inverse(T_goal_reference), normals)
+    room = ((pose.apply(T_goal_reference, centre_of(parts)) - points) * normals).sum(1) - extent(parts, towards)
+    return Walls(reference, points, normals, towards, room)
 
 
 def _nearest(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:

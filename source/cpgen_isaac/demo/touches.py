@@ -65,24 +65,28 @@ def find_touches(
             local = (points[row] - T_world_body[row, :3]) @ pose.rotate(T_world_body[row], np.eye(3)).T
             distances = field.distance(local, CRAMPED)
             if (gap := distances.min()) < CRAMPED - _TOUCHING:
-                near = local[distances < gap + _TOUCHING][:, None]
-                slopes = field.distance(near + _NUDGE) - field.distance(near - _NUDGE)
-                slopes /= np.linalg.norm(slopes, axis=1, keepdims=True).clip(min=1e-9)
+                slopes = normals_at(field, local[distances < gap + _TOUCHING])
                 note(row, name, gap, pose.rotate(T_world_body[row], slopes.mean(0)))
     return touches
+
+
+def normals_at(field: DistanceField, points: np.ndarray) -> np.ndarray:
+    """The directions (P, 3) out of a solid, at points (P, 3) near its surface."""
+    slopes = field.distance(points[:, None] + _NUDGE) - field.distance(points[:, None] - _NUDGE)
+    return slopes / np.linalg.norm(slopes, axis=1, keepdims=True).clip(min=1e-9)
 
 
 def pressed_spans(
     recording: Recording, touches: Touches, positions: np.ndarray, still: Sequence[str], counts_last: bool
 ) -> list[slice]:
-    """The stretches of a path (n, 3) along which a solid is pressed on one surface, of the table or a `still` body.
+    """The stretches of a path (n, 3) along which a solid is pressed on one surface, of one of the `still` bodies.
 
     It must meet the surface head on, or slide along it. A touch with which the path ends is a press if it slides, or
     if `counts_last`. A loose body is only pressed from above, since it would give way to the side.
     """
     lengths = np.linalg.norm(touches.normals, axis=1)
     bears = [
-        name == TABLE or (name in still and (not recording.bodies[str(name)].free or normal @ UP > _FLAT))
+        name in still and (name == TABLE or not recording.bodies[str(name)].free or normal @ UP > _FLAT)
         for name, normal in zip(touches.bodies, touches.normals, strict=True)
     ]
     edges = np.flatnonzero(np.diff((touches.gaps < _TOUCHING) & (lengths > _FLAT) & bears, prepend=0, append=0))

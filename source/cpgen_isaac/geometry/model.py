@@ -142,7 +142,7 @@ class Body:
     @property
     def free(self) -> bool:
         """Whether it can be picked up."""
-        return not (self.model.fixed or self.model.links)
+        return not (self.model.fixed or self.link)
 
     @property
     def bounds(self) -> np.ndarray:

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
-from cpgen_isaac.annotation.choices import Alternative, Choices, Topic
+from cpgen_isaac.annotation.choices import LITERAL, Alternative, Choices, Topic, question
 from cpgen_isaac.annotation.propose import Proposer
 from cpgen_isaac.dataset.failures import Cause
 from cpgen_isaac.dataset.records import Failure
@@ -23,11 +24,13 @@ _REMEDIES = {
     Cause.TOO_LONG: (Topic.SPEED, Topic.CUT),
     Cause.FINAL_CHECK: _MISSED,
     Cause.NOT_AT_REST: (Topic.SPEED, Topic.KEYPOINTS, Topic.FREEDOM, Topic.CUT),
-    **dict.fromkeys((Cause.UNREACHABLE, Cause.COLLISION, Cause.TOO_WIDE, Cause.NO_PATH), _NO_PLAN),
+    Cause.COLLISION: (Topic.CONTACT, *_NO_PLAN),
+    **dict.fromkeys((Cause.UNREACHABLE, Cause.TOO_WIDE, Cause.NO_PATH), _NO_PLAN),
 }
 # A change is this much less likely to help for each place down its list of remedies, for each place down its
 # question's answers, and for each skill between it and the failure.
 _PER_REMEDY, _PER_ANSWER, _PER_SKILL = 0.8, 0.7, 0.5
+_PAIRS = 60  # More than there is time to try.
 _SEEN_LATE = (Cause.FINAL_CHECK, Cause.NOT_AT_REST, Cause.TOO_LONG)  # These do not show which skill is at fault.
 
 
@@ -83,14 +86,22 @@ class Proposals:
         return proposal
 
     def changes_to(self, parent: Proposal) -> Iterator[Proposal]:
-        """New proposals that differ from `parent` in one answer, the most promising first."""
+        """New proposals, the most promising first. Each differs from `parent` in one answer, or later in two.
+
+        If the parent keeps nothing it may have many faults, so the proposal that is closest to the demo comes first.
+        """
+        literal = {question(topic): answer for topic, answer in LITERAL.items()}
+        if not parent.kept and (child := self.with_answers({**parent.answers, **literal})):
+            yield child
         faults = Counter((Cause(failure.cause), failure.skill) for failure in parent.failures.values())
         # A proposal that mostly works has shown that what it leaves out is needless. Putting that back helps by luck.
         mostly_works = len(parent.kept) > len(parent.failures)
         changes = [each for each in parent.alternatives if not (mostly_works and each.topic == Topic.KEEP)]
         promise = {each: _promise(each, parent.skills, faults) for each in changes}
-        for each in sorted(promise, key=lambda each: -promise[each]):
-            if promise[each] and (child := self.with_answers({**parent.answers, each.question: each.answer})):
+        singles = [(each,) for each in sorted(promise, key=lambda each: -promise[each]) if promise[each]]
+        pairs = [(a, b) for (a,), (b,) in combinations(singles, 2) if a.question != b.question and not mostly_works]
+        for some in singles + sorted(pairs, key=lambda pair: -promise[pair[0]] * promise[pair[1]])[:_PAIRS]:
+            if child := self.with_answers({**parent.answers, **{each.question: each.answer for each in some}}):
                 yield child
 
     def _make(self, answers: Mapping[str, str]) -> Proposal:
@@ -103,11 +114,15 @@ class Proposals:
 
 def _promise(change: Alternative, skills: Sequence[Skill], faults: Mapping[tuple[Cause, int], int]) -> float:
     """In proportion to the number of failures that the change may be expected to mend."""
-    changed = int(np.argmin([max(skill.steps[0] - change.step, change.step - skill.steps[1]) for skill in skills]))
     total = 0.0
     for (cause, blamed), count in faults.items():
+        changed = blamed if change.step is None else _skill_at(change.step, skills)
         remedies = _REMEDIES.get(cause, _MISHAP)
         if change.topic in remedies and (cause in _SEEN_LATE or changed <= blamed):
             between = 0 if cause in _SEEN_LATE or change.topic == Topic.KEEP else blamed - changed
             total += count * _PER_REMEDY ** remedies.index(change.topic) * _PER_SKILL**between
     return total * _PER_ANSWER**change.rank
+
+
+def _skill_at(step: int, skills: Sequence[Skill]) -> int:
+    return int(np.argmin([max(skill.steps[0] - step, step - skill.steps[1]) for skill in skills]))

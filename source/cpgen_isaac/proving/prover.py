@@ -26,8 +26,9 @@ from cpgen_isaac.proving.proving_ground import DRAWN, OWN, ProvingGround
 from cpgen_isaac.task.task import Task
 
 _BUDGET = 40.0  # s of CPU time. With the start-up, the whole command then takes under a minute.
-_CHANGES = 8  # Tried in a round,
-_PROBES = 4  # each in this many scenes.
+_ROUND = 32  # Episodes in which changes are tried at once,
+_PROBES = 4  # each in this many scenes,
+_FIRST_PROBES = 2  # or in this many while nothing is kept, since any success then stands out.
 _FIRST_LOOK = [*OWN, *DRAWN[:5]]
 _LUCK = 1  # Drawn scenes that a sound proposal may fail, and that one may keep more than another, by chance.
 
@@ -72,9 +73,7 @@ class _ProposalSearch:
     def run(self) -> Proposal:
         self._report("trying the proposal in physics")
         self._ground.plan(self._best, _FIRST_LOOK)
-        if len(self._best.failures.keys() - OWN) < len(_FIRST_LOOK) - len(
-            OWN
-        ):  # Or else the rest would only use up the time.
+        if set(_FIRST_LOOK) - {*OWN, *self._best.failures}:  # Or else the rest would only use up the time.
             self._ground.plan(self._best, DRAWN)
         self._ground.run()
         while not _is_sound(self._best) and (changes := self._probe_changes()):
@@ -92,12 +91,13 @@ class _ProposalSearch:
         failed = [number for number in self._best.failures if number not in OWN[1:]]
         changes: list[Proposal] = []
         waiting = self._proposals.changes_to(self._best)
-        while len(changes) < _CHANGES and self._episodes_left() >= _PROBES + len(_FIRST_LOOK):
+        probes = _PROBES if self._best.kept else _FIRST_PROBES
+        while len(changes) * probes < _ROUND and self._episodes_left() >= probes + len(_FIRST_LOOK):
             if not (change := next(waiting, None)):
                 break
             self.tried += 1
             self._report(f"{len(self._best.failures)} scenes fail: trying proposal {self.tried}")
-            self._ground.plan(change, failed[:_PROBES])
+            self._ground.plan(change, failed[:probes])
             changes.append(change)
         self._ground.run()
         return changes

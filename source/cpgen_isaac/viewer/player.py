@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cpgen_isaac.demo.skills import GRIPPER
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.robot.rates import CONTROL_DT
@@ -169,7 +170,7 @@ class Player:
         motion, step, self._moved = self.motion, self.timeline.step, False
         self._scene_view.show(motion, step)
         self.timeline.show()
-        has_actor = self.targets and (motion.T_base_tool is not None or self.targets.names[1:])
+        has_actor = self.targets and (motion.T_base_tool is not None or self.targets.constraint.skill.actor != GRIPPER)
         keypoints = self.targets.keypoints(motion, step) if self.targets and has_actor else ()
         for index, dot in enumerate(self._dots):
             dot.visible = index < len(keypoints)

@@ -98,7 +98,9 @@ class PlannedEpisode:
         """Holds that ended with the object out of the fingers."""
         for start, stop in pairwise(np.flatnonzero(np.diff(self.held, prepend=-1, append=-1)).tolist()):
             body = self.held[start]
-            grasped = self.log.grasped[start:stop, body]
+            owner = self.log.body_names[body]  # It may be held by one of its links.
+            parts = [name.partition(".")[0] == owner for name in self.log.body_names]
+            grasped = self.log.grasped[start:stop, parts].any(1)
             if body < 0 or grasped[-_LAST_HELD_STEPS:].any():
                 continue
             seconds, name = grasped.sum() * CONTROL_DT, self.log.body_names[body]

@@ -32,9 +32,13 @@ class Aim:
     centre: Tensor  # (B, 3) of the reference,
     corners: Tensor  # and (B, V, 3) its vertices, from there.
     track: Tensor | None  # (W, 3) how the middle of a pushed reference moves, in the frame of its start.
+    turns: Tensor  # (S, 7) of the reference, in each variant.
+    bends: Tensor | None  # (B, W, 3) how the goal's shape moves a docking's way, besides moving its end.
 
     @classmethod
-    def of(cls, constraint: Constraint, scenes: Sequence[Scene], names: list[str], device: str) -> "Aim":
+    def of(
+        cls, constraint: Constraint, scenes: Sequence[Scene], names: list[str], turns: np.ndarray, device: str
+    ) -> "Aim":
         stroke, reference, goal = constraint.stroke, constraint.skill.reference, constraint.skill.goal
         assert stroke and goal
         parts = [scene.bodies[reference].parts for scene in scenes]
@@ -42,27 +46,34 @@ class Aim:
         vertices = [np.vstack([part.vertices for part in each]) for each in parts]
         most = max(map(len, vertices))
         corners = np.array([np.resize(each, (most, 3)) for each in vertices]) - centres[:, None]
-        track = None
+        track = bends = None
+        if stroke.docking:
+            moves = np.array([stroke.on_goal_in(scene, stroke.docking.way) for scene in scenes]) - stroke.docking.way
+            bends = tensor(moves - moves[:, -1:], device)
         if constraint.T_reference_pushed is not None:
             track = tensor(pose.apply(constraint.T_reference_pushed, stroke.centre) - stroke.centre, device)
         end, centre = tensor(np.array([stroke.end_in(scene) for scene in scenes]), device), tensor(centres, device)
-        return cls(stroke, names.index(reference), names.index(goal), end, centre, tensor(corners, device), track)
+        bodies = names.index(reference), names.index(goal)
+        return cls(stroke, *bodies, end, centre, tensor(corners, device), track, tensor(turns, device), bends)
 
-    def paths(self, env: Tensor, T_base_body: Tensor, T_reference_actor: Tensor, spot: Tensor) -> tuple[Tensor, Tensor]:
+    def paths(
+        self, env: Tensor, variant: Tensor, T_base_body: Tensor, T_reference_actor: Tensor, spot: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The actor's path (R, W, 7) in the base frame, and how far (R, W, 3) the point that travels has moved.
 
         The bodies start at `T_base_body` (R, bodies, 7). `spot` (R, 3) is the middle of the actor's keypoints.
         """
         stroke, T_base_reference = self.stroke, T_base_body[:, self.reference]
         start = pose.apply(T_base_reference, self.centre[env])
-        if self.track is not None:  # It is pushed as it lay in the demo, so that any side of it may be up.
+        from_behind = self.track is not None and not stroke.keeps_heading
+        if self.track is not None and from_behind:  # As it lay in the demo, so that any side of it may be up.
             T_base_demo = tensor(stroke.T_world_reference, start.device).repeat(len(env), 1)
             T_base_demo[:, :3] = start - pose.rotate(T_base_demo, self.centre[env])
             T = pose.compose(T_base_demo[:, None], T_reference_actor)
             track = pose.rotate(T_base_demo[:, None], self.track)
         else:
             T = pose.compose(T_base_reference[:, None], T_reference_actor)
-            if stroke.moves == "gripped":
+            if stroke.keeps_heading:
                 spot = pose.apply(pose.inverse(T[:, stroke.first]), start)
             track = pose.apply(T, spot[:, None])
             start = track[:, stroke.first]
@@ -78,21 +89,22 @@ class Aim:
         progress = (track * (own * across)[:, None]).sum(-1) / (own * across).square().sum(-1, keepdim=True)
         lacking = (wanted - pose.rotate(turn, own)) * (1.0 if stroke.moves == "actor" else across)
         aimed = pose.rotate(turn[:, None], track) + progress[..., None] * lacking[:, None]
-        if stroke.moves != "gripped":  # What is gripped keeps its own heading, and so does the hand.
+        if not stroke.keeps_heading:
             track = pose.rotate(turn[:, None], track)
             turn[:, :3] = start - pose.rotate(turn, start)
             T = pose.compose(turn[:, None], T)
-        T[..., :3] += aimed - track
-        if stroke.docking:
-            lined_up, T_goal_reference = stroke.docking
-            T_base_start = pose.compose(T_base_body[:, self.goal], tensor(T_goal_reference, T.device))
+        if stroke.moves != "struck":  # A blow is only turned.
+            T[..., :3] += aimed - track
+        if stroke.docking and self.bends is not None:
+            lined_up, T_base_goal = stroke.docking.lined_up, T_base_body[:, self.goal]
+            T_goal_reference = tensor(stroke.docking.T_goal_reference, T.device)
+            T_base_start = pose.compose(T_base_goal, T_goal_reference, pose.inverse(self.turns[variant]))
             T_docked = pose.compose(T_base_start[:, None], T_reference_actor)  # The whole path, relative to the goal.
-            T_docked[..., :3] += (pose.apply(T[:, stroke.last], spot) - pose.apply(T_docked[:, stroke.last], spot))[
-                :, None
-            ]
+            to_end = pose.apply(T[:, stroke.last], spot) - pose.apply(T_docked[:, stroke.last], spot)
+            T_docked[..., :3] += to_end[:, None] + pose.rotate(T_base_goal[:, None], self.bends[env]) * across
             shares = ((waypoints - stroke.first) / (lined_up - stroke.first)).clamp(0, 1)
             T = pose.interpolate(T, T_docked, shares[:, None])
-        if self.track is not None:  # The side that is pushed now may be further from the middle than the demo's.
+        if from_behind:  # The side that is pushed now may be further from the middle than the demo's.
             ahead, ahead_in_demo = normalize(wanted * across, dim=1), normalize(own * across, dim=1)
             further = self._behind(env, T_base_reference, ahead) - self._behind(env, T_base_demo, ahead_in_demo)
             T[..., :3] -= (further[:, None] * ahead)[:, None]

@@ -18,7 +18,7 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.planning.planner import Planner
 from cpgen_isaac.planning.timing import REACH, cornering_speed, least_seconds
 from cpgen_isaac.planning.world import FREE, CollisionQuery
-from cpgen_isaac.robot.controller import CLOSED, gripper_command
+from cpgen_isaac.robot.controller import CLOSED, OPEN, gripper_command
 from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.robot.rates import CONTROL_DT
 from cpgen_isaac.robot.tensors import tensor
@@ -142,7 +142,7 @@ def skill_waypoints(problem: Problem, index: int, trajectory: SkillTrajectory) -
     for segment in constraint.segments:
         held[:, segment.start : segment.stop] = problem.held_body(segment)
         if segment.closed:
-            command[:, segment.start : segment.stop] = CLOSED
+            command[:, segment.start : segment.stop] = OPEN if constraint.spreads else CLOSED
     pressed = _pressed(problem, constraint)
     first_contact = min([constraint.first_contact, *np.flatnonzero(pressed)[:1].clip(min=1)])
     press = trajectory.press.clone()

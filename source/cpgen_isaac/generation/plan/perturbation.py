@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import max_pool1d
 
+from cpgen_isaac.dataset.layout import Phase
 from cpgen_isaac.generation.plan.episode_waypoints import Waypoints
 from cpgen_isaac.generation.plan.problem import Problem
 from cpgen_isaac.geometry import pose
@@ -29,6 +30,13 @@ def disturbances(problem: Problem, steps: Waypoints, seeds: Sequence[int]) -> to
     return tensor(pose.make(offsets[..., :3], offsets[..., 3:]), problem.device)
 
 
+def _holds_a_pose(problem: Problem, steps: Waypoints) -> torch.Tensor:
+    """Whether (R, N) the arm stands still in the last skill, or in one where the empty hand only goes somewhere."""
+    poses = [each.grasps and len(each.constraint.segments) == 1 for each in problem.skills[:-1]] + [True]
+    stands = (steps.q.diff(dim=1, append=steps.q[:, -1:]) == 0).all(2) & (steps.phase == Phase.SKILL)
+    return stands & tensor(poses, problem.device, torch.bool)[steps.skill.long()]
+
+
 def _pushes(problem: Problem, steps: Waypoints, noise: np.ndarray) -> np.ndarray:
     """Shifts and turns (R, N, 6), which fade to nothing wherever the robot or its load is near anything."""
     size = problem.method.perturbation
@@ -36,6 +44,7 @@ def _pushes(problem: Problem, steps: Waypoints, noise: np.ndarray) -> np.ndarray
     pushes = tensor(held_noise * np.repeat([size, size * _TURN_PER_METRE], 3), problem.device)
 
     forbidden = (steps.hits(problem, steps.query(_KEEP_AWAY * size)) != FREE) | ~steps.before_contact
+    forbidden |= _holds_a_pose(problem, steps)
     forbidden[:, 0] = True
     # Widened by as far as the filter reaches, so that the smoothed envelope is still zero at every forbidden step.
     widened = max_pool1d(forbidden.float(), kernel_size=2 * REACH + 1, stride=1, padding=REACH)

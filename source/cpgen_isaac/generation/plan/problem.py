@@ -127,7 +127,7 @@ class Problem:
             presses = tensor(pose.rotate(turns[0][:, None], constraint.presses), self.device)
             presses = pose.rotate(pose.inverse(paths[:, :, :-1]), presses)
         if constraint.stroke:
-            aim = Aim.of(constraint, self.scenes, self.names, self.device)
+            aim = Aim.of(constraint, self.scenes, self.names, turns[0], self.device)
         if constraint.skill.puts_back:
             spots = tensor(np.array([constraint.spot_in(scene) for scene in self.scenes]), self.device)
         growth = np.array([(*reference.scales, 1) for reference, _ in shapes])  # Slack grows with the reference.

@@ -13,7 +13,13 @@ from cpgen_isaac.demo.constraint import GripperSegment
 from cpgen_isaac.generation.plan.limits import joints_at_limit
 from cpgen_isaac.generation.plan.problem import EVERYTHING, NOTHING, Problem, SkillProblem
 from cpgen_isaac.generation.plan.rows import where
-from cpgen_isaac.generation.plan.skill_trajectory import MAX_JOINT_STEP, SkillTrajectory, fits_opening, segment_spans
+from cpgen_isaac.generation.plan.skill_trajectory import (
+    MAX_JOINT_STEP,
+    OUT_OF_THE_WAY,
+    SkillTrajectory,
+    fits_opening,
+    segment_spans,
+)
 from cpgen_isaac.planning.world import FREE, CollisionQuery
 from cpgen_isaac.robot.tensors import tensor
 
@@ -57,6 +63,7 @@ class Screening:
         self._problem, self._skill, self._margin = problem, skill, margin
         self._screens = problem.method.screening and skill.screened
         self._spans = segment_spans(skill.constraint, waypoints)
+        self._may_touch = [problem.names.index(name) for name in skill.constraint.skill.may_touch or ()]
         travel = problem.robot.gripper.travel
         self._openings = tensor([*(each for each in _OPENINGS if each < travel), travel], problem.device)
 
@@ -109,8 +116,14 @@ class Screening:
         """The fingers will stop at about the narrowest opening at which they miss the reference."""
         rows = self._still_in()
         just_before_closing = slice(span.start - 1, span.start)
-        all_but_reference = EVERYTHING - (1 << self._skill.reference)
+        reference = self._skill.constraint.skill.reference
+        links = [name for name in self._skill.constraint.riders if name.partition(".")[0] == reference]
+        all_but_reference = EVERYTHING - self._problem.mask([reference, *links])
         free = self._free_openings(rows, before, just_before_closing, 0.0, all_but_reference)
+        if self._skill.constraint.spreads:  # Or at the widest, from inside.
+            widest = (free.cumprod(1).sum(1) - 1).clamp(min=0)
+            self.trajectory.finger[rows, span] = self._openings[widest, None]
+            return
         grip = self._openings[free.int().argmax(1)]
         self.trajectory.finger[rows, span] = (grip[:, None] - _HALF_A_STEP).clamp(min=0)
         if self._screens:
@@ -131,7 +144,13 @@ class Screening:
         middle = (free.cumsum(1) > free.sum(1, keepdim=True) // 2).int().argmax(1)
         fits = free.any(1)
         self.trajectory.finger[rows[fits], span] = self._openings[middle[fits], None]
-        if self._screens:
+        if self._may_touch:  # With no room for them, they open as little as will do.
+            cramped = rows[~fits]
+            least = self._grip_beside(cramped, span) + 2 * _LEAST_RELEASE
+            self.trajectory.finger[cramped, span] = least[:, None].clamp(max=self._problem.robot.gripper.travel)
+            if self._screens:
+                self._require_free(Verdict.FINGERS_HIT, segment, span, self._margin, finger_touches=touches)
+        elif self._screens:
             self._reject(rows[~fits], Verdict.FINGERS_HIT, hits[~fits])
 
     def _first_obstruction(
@@ -207,7 +226,10 @@ class Screening:
     ) -> None:
         """Give `verdict` to the candidates that hit anything along `span`."""
         rows = self._still_in()
-        hits = self._hits(self.trajectory[rows], segment, span, margin, finger_touches, load_touches)
+        trajectory = self.trajectory[rows]
+        if self._may_touch:  # But for the two ends, where the transits need room.
+            trajectory.T_base_body[:, 1:-1, self._may_touch] = tensor(OUT_OF_THE_WAY, rows.device)
+        hits = self._hits(trajectory, segment, span, margin, finger_touches, load_touches)
         self._reject(rows[hits != FREE], verdict, hits[hits != FREE])
 
     def _free_openings(

@@ -25,7 +25,7 @@ TRACKING_TOLERANCE = 0.003  # m of `path_error`, within which the controller mus
 _SPREAD = 5  # Of the solver's keypoints. It makes an error in angle count for about as much as one in position.
 _METRES_PER_RADIAN = 0.1  # About the hand's size, so that an error in angle counts as what it moves the hand by.
 MAX_JOINT_STEP = 0.5  # rad between waypoints. More is a swing through a singularity.
-_OUT_OF_THE_WAY = (0.0, 0.0, -100.0, 0.0, 0.0, 0.0, 1.0)  # A pose at which a body can hit nothing.
+OUT_OF_THE_WAY = (0.0, 0.0, -100.0, 0.0, 0.0, 0.0, 1.0)  # A pose at which a body can hit nothing.
 
 
 @dataclass
@@ -188,7 +188,7 @@ def actor_path(
     if skill.aim:
         whole = skill.T_reference_actor[env, variant]
         whole[..., :3] += shift[:, None]
-        paths = skill.aim.paths(env, start.T_base_body, whole, skill.keypoints[env].mean(1))
+        paths = skill.aim.paths(env, variant, start.T_base_body, whole, skill.keypoints[env].mean(1))
         T_base_actor, moved = (each.take_along_dim(waypoints[..., None], 1) for each in paths)
         T_base_pushed = T_base_reference.repeat(1, waypoints.shape[1], 1)
         T_base_pushed[..., :3] += moved
@@ -230,9 +230,12 @@ def _tilted(tilt: Tensor, back_off: Tensor) -> Tensor:
 
 
 def fits_opening(problem: Problem, constraint: Constraint, segment: GripperSegment) -> bool:
-    """Whether the fingers open as far as there is room. Those that push or press stay as they were in the demo."""
-    is_a_tool = constraint.T_reference_pushed is not None or constraint.presses is not None
-    return problem.method.openings and not segment.closed and not (is_a_tool and len(constraint.segments) == 1)
+    """Whether the fingers open as far as there is room. Those that push, press or spread stay as in the demo."""
+    is_a_tool = (
+        constraint.T_reference_pushed is not None or constraint.presses is not None or constraint.skill.may_touch
+    )
+    as_they_were = constraint.spreads or (is_a_tool and len(constraint.segments) == 1)
+    return problem.method.openings and not segment.closed and not as_they_were
 
 
 def _finger_positions(problem: Problem, constraint: Constraint, start: SearchState, waypoints: Sequence[int]) -> Tensor:
@@ -282,15 +285,24 @@ def _carry_riders(
     """Where (R, bodies, 7) the skill leaves every body, given that a rider, such as bread in a pot, keeps its place.
 
     A rider touches its carrier all the way, so it is taken out of `T_base_body`, which the collision checks read.
+    So is what moves by itself, whose way is not known.
     """
     T_base_after = T_base_body[:, -1].clone()
-    riding = bisect_left(waypoints, skill.riders_from)
     for name, carrier_name in skill.constraint.riders.items():
+        # An object's own lid or handle is in the fingers' way until they have closed.
+        is_own = name.partition(".")[0] == carrier_name
+        riding = bisect_left(waypoints, max(skill.riders_from, is_own * (skill.constraint.pick or 0)))
         rider, carrier = problem.names.index(name), problem.names.index(carrier_name)
         T_carrier_rider = pose.relative(start.T_base_body[:, carrier], start.T_base_body[:, rider])
         if name in skill.constraint.rider_ends:
             carrier_name, T_end = skill.constraint.rider_ends[name]
             carrier, T_carrier_rider = problem.names.index(carrier_name), tensor(T_end, problem.device)
         T_base_after[:, rider] = pose.compose(T_base_after[:, carrier], T_carrier_rider)
-        T_base_body[:, riding:, rider] = tensor(_OUT_OF_THE_WAY, problem.device)
+        T_base_body[:, riding:, rider] = tensor(OUT_OF_THE_WAY, problem.device)
+    for name, (on, T_end) in skill.constraint.displaced.items():
+        body = problem.names.index(name)
+        T_base_on = (start.T_base_body if on == name else T_base_after)[:, problem.names.index(on)]
+        T_base_after[:, body] = pose.compose(T_base_on, tensor(T_end, problem.device))
+        if name not in (skill.constraint.skill.reference, skill.constraint.skill.actor):
+            T_base_body[:, 1:, body] = tensor(OUT_OF_THE_WAY, problem.device)
     return T_base_after

@@ -36,7 +36,7 @@ class Plan(Rows):
     load: Tensor  # A bit for it and for each of its riders.
     # What the plan assumed, for the steering to compare with what it measures.
     measure: Tensor  # Whether to compare at this step.
-    reference: Tensor  # -1 for a place, which cannot have moved.
+    reference: Tensor  # -1 for a place, which cannot have moved, and for what is pushed to a goal.
     T_base_reference: Tensor
     actor: Tensor  # The held body whose keypoints the skill constrains, or -1.
     T_tool_actor: Tensor
@@ -80,6 +80,11 @@ def as_plans(
     pushed = torch.where(by_step(steers).bool() & steps.pushes, by_step(references), -1)
     drives = [each.constraint.drives_link and problem.method.push_steering for each in problem.skills]
     driven = torch.where(by_step(drives).bool() & steps.pushes, by_step(references), -1)
+    # A push is steered by where its object is. Following how that has turned would turn the stroke from its goal.
+    followed = [
+        -1 if steered or each.T_base_spot is not None else each.reference
+        for each, steered in zip(problem.skills, steers, strict=True)
+    ]
     strokes = [each.constraint.stroke for each in problem.skills]
     if problem.method.steering:
         measure = steps.before_contact
@@ -97,7 +102,7 @@ def as_plans(
         held=steps.held,
         load=torch.where(steps.held >= 0, (1 << steps.held.clamp(min=0)) | riders, 0),
         measure=measure.int(),
-        reference=by_step([each.reference if each.T_base_spot is None else -1 for each in problem.skills]),
+        reference=by_step(followed),
         T_base_reference=T_base_reference[rows, skill],
         actor=by_step([problem.names.index(actor) if actor in problem.names else -1 for actor in actors]),
         T_tool_actor=steps.T_tool_held,
