@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -9,6 +10,7 @@ import pytest
 
 import cpgen_isaac as cpgen
 from cpgen_isaac.dataset.reader import open_dataset
+from cpgen_isaac.generation.run.config import GenerationSettings, describe_sources
 
 TWIN = Path(__file__).parents[1] / "dataset/format_1_twin.hdf5"  # One MugHangingG demo that 0.2.0 generated.
 QUICK = {"obs": "state", "no_preview": True, "workers": 1}
@@ -58,6 +60,27 @@ def test_a_moved_and_commented_task_resumes_and_an_edited_one_does_not(made, own
     with pytest.raises(cpgen.UserError, match="another definition of the task: .*placement"):
         cpgen.generate(task=folder, num_demos=2, output_file=data, resume=True, **QUICK)
     assert data.read_bytes() == before
+
+
+def test_skills_that_0_2_0_proposed_otherwise_are_named_as_the_cause_and_their_file_resumes(made, own):
+    folder, data = own
+    as_from_0_2_0(data, made / "tidy")
+    skills, before = (folder / "skills.yaml").rename(folder / "old.yaml"), data.read_bytes()
+    with pytest.raises(cpgen.UserError, match="begun by 0.2.0.*0.2.0's `cpgen annotate`.*--skills"):
+        cpgen.generate(task=folder, num_demos=2, output_file=data, resume=True, **QUICK)
+    assert data.read_bytes() == before
+    assert cpgen.generate(task=folder, num_demos=1, output_file=data, resume=True, skills=[skills], **QUICK).demos == 1
+
+
+def test_a_wide_doors_path_is_read_as_0_2_0_read_it():
+    """Both the skills and the digest are what 0.2.0 made of this demo."""
+    task, skills = (
+        Path(__file__).parents[2] / "scripts/benchmarks/user_tasks/cupboard",
+        Path(__file__).with_name("format_1_door.yaml"),
+    )
+    now = GenerationSettings(task, skills_files=[skills])
+    then = replace(now, begun_by_0_2_0={"force": 20.0})
+    assert describe_sources(now.sources)["sources"] != describe_sources(then.sources)["sources"] == ["af4d3a6a9e2ad53a"]
 
 
 def test_a_replay_runs_only_a_task_that_it_is_given_and_says_if_it_has_changed(own, capfd):

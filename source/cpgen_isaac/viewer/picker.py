@@ -11,6 +11,7 @@ from cpgen_isaac.dataset.records import Attempt, Failure
 from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.generation.run.config import GenerationSettings
+from cpgen_isaac.generation.run.resume import with_stored_defaults
 from cpgen_isaac.robot.rates import CONTROL_DT
 from cpgen_isaac.task.task import Task
 from cpgen_isaac.viewer.episode import RERUN_NOTE, from_attempt, needs_rerun
@@ -29,7 +30,10 @@ def find_sources(
     stored = dataset.run.settings
     if stored["method"] not in ("cpgen", POLICY_METHOD):
         raise UserError(f"--method {stored['method']} adapts a demo in its own way")
-    settings = GenerationSettings(task, input_files=input_files, skills_files=skills_files)
+    settings = GenerationSettings(
+        task, input_files=input_files, skills_files=skills_files, answers=stored.get("answers", ())
+    )
+    settings = with_stored_defaults(settings, Path(dataset.file.filename))
     if settings.run("cpu").settings["sources"] != stored["sources"]:
         raise UserError("it was generated from another source demo or other skills. Give its --input_file and --skills")
     return settings.sources

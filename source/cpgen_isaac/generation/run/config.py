@@ -121,7 +121,7 @@ class GenerationSettings:
     def sources(self) -> list[list[Constraint]]:
         """Attempt k follows source k modulo their number."""
         return [
-            constraints_of(self.task, demo, annotation, skills_file, self.method.subtasks)
+            constraints_of(self.task, demo, annotation, skills_file, self.method.subtasks, bool(self.begun_by_0_2_0))
             for demo, annotation, (_, skills_file) in zip(self.demos, self.annotations, self.source_files, strict=True)
         ]
 

@@ -13,7 +13,7 @@ from cpgen_isaac.dataset.summary import summarise
 from cpgen_isaac.devices import choose_device
 from cpgen_isaac.generation.run.config import GenerationSettings
 from cpgen_isaac.generation.run.coordinator import run_waves, start_ahead, write_preview
-from cpgen_isaac.generation.run.resume import require_same_scenes, with_stored_defaults
+from cpgen_isaac.generation.run.resume import require_same_proposal, require_same_scenes, with_stored_defaults
 from cpgen_isaac.generation.run.schedule import Goal
 from cpgen_isaac.generation.run.workers import Worker, local_workers, ray_workers
 from cpgen_isaac.progress import progress
@@ -64,6 +64,7 @@ def generate_dataset(settings: GenerationSettings, goal: Goal, output: Output, c
     started = time.monotonic()
     if output.resume and (earlier := resumed_file(output.file)):
         settings = with_stored_defaults(settings, earlier)
+        require_same_proposal(settings, earlier)
     settings, workers = compute.make_workers(settings)
     with ExitStack() as stack:
         for worker in workers:

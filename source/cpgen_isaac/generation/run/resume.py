@@ -1,6 +1,7 @@
 """Resuming what 0.2.0 wrote. Its files do not record their task's definition, so their scenes are compared instead."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from cpgen_isaac.dataset.reader import open_dataset
 from cpgen_isaac.errors import UserError
-from cpgen_isaac.generation.run.config import GenerationSettings
+from cpgen_isaac.generation.run.config import GenerationSettings, describe_sources
 from cpgen_isaac.geometry.model import ObjectModel
 from cpgen_isaac.progress import notify
 from cpgen_isaac.task.fingerprint import fingerprint
@@ -21,7 +22,7 @@ def with_stored_defaults(settings: GenerationSettings, path: Path) -> Generation
     """The settings to resume `path` with. A run that 0.2.0 began keeps the defaults that have changed since.
 
     They are the twins' gripper, the look of colour images, where the grasps of a MimicGen source land, the
-    speed before an insertion, and that nothing is retried. Any run keeps its own images.
+    speed before an insertion, how a skill's path is read, and that nothing is retried. Any run keeps its own images.
     """
     with open_dataset(path) as dataset:
         stored, gripper = dataset.run.settings, dataset.run.cell.gripper
@@ -29,6 +30,21 @@ def with_stored_defaults(settings: GenerationSettings, path: Path) -> Generation
     if "task_definition" in stored and "begun_by_0_2_0" not in stored:
         return settings
     return replace(settings, begun_by_0_2_0=gripper.model_dump(include={"speed", "delay", "force"}))
+
+
+def require_same_proposal(settings: GenerationSettings, path: Path) -> None:
+    """Raise if 0.2.0 began a file from a demo that has no skills file, and other skills are proposed for it now."""
+    unannotated = [demo for demo, skills in settings.source_files if not skills]
+    if not (settings.begun_by_0_2_0 and unannotated):
+        return
+    with open_dataset(path) as dataset, suppress(UserError):  # Today's skills may not be readable in the old way.
+        if dataset.run.settings.get("sources") == describe_sources(settings.sources)["sources"]:
+            return
+    raise UserError(
+        f"{path} was begun by 0.2.0, from another demo or with other skills than this version proposes for "
+        f"{unannotated[0]}. Its demos are safe. To carry on, write the skills with 0.2.0's `cpgen annotate`, and give "
+        "that file as --skills. Or start afresh with another --output_file"
+    )
 
 
 def require_same_scenes(settings: GenerationSettings, path: Path) -> None:
