@@ -10,6 +10,7 @@ from cpgen_isaac.annotation.demo_geometry import TOUCH, DemoGeometry
 from cpgen_isaac.annotation.hold import Hold
 from cpgen_isaac.annotation.interactions import Interaction, true_spans
 from cpgen_isaac.annotation.placing import nearest_body, supports
+from cpgen_isaac.annotation.recorded_state import ELSEWHERE
 from cpgen_isaac.annotation.success_replay import SuccessReplay
 from cpgen_isaac.demo import ends
 from cpgen_isaac.demo.recording import MOVED, TABLE
@@ -99,7 +100,7 @@ def destinations(success: SuccessReplay, hold: Hold, rest: int, has_worked: bool
     if near and ties and near not in ties and hold.height[rest] < TOUCH:
         found = [*ties, near]  # It stands on the table, and only happens to be beside that one.
     table = [TABLE] * geometry.demo.in_base_frame
-    placed = any(map(success.depends_on, carried))
+    placed = any(map(success.depends_on, carried)) and (len(carried) == 1 or not success.survives(ELSEWHERE, *carried))
     if not lets_go:
         return [*found, *table * placed, None]
     if has_worked and np.linalg.norm(T[rest, :3] - T[0, :3]) < _SAME_PLACE:
@@ -138,7 +139,9 @@ def goals(success: SuccessReplay, body: str, start: int, rest: int, pusher: str)
     if success.is_taken_after(body, rest):
         return [None, *near]  # Success is about where it is taken later.
     table = [TABLE] * geometry.demo.in_base_frame
-    return [*ties, *table * success.depends_on(body), None, *near, *table]
+    bore_it = supports(geometry, body, start)  # It may be pushed off one thing and on to another.
+    lands_on = [name for name in supports(geometry, body, rest) if bore_it and name in {*others} - {*bore_it}]
+    return [*ties, *lands_on, *table * success.depends_on(body), None, *near, *table]
 
 
 def _is_turned_over(before: np.ndarray, after: np.ndarray) -> bool:

@@ -16,6 +16,7 @@ _LEFT_GROUND = 0.0005  # m: a body that has risen this far is being lifted.
 _CREEPING = 0.001  # m/s: a body that is slower stands still.
 _SEATED = 0.001  # m: a body that will shift less than this in the fingers has settled in them.
 _CARRIES_ON = 0.2  # s after a touch, in which what a body does is put down to that touch.
+_LETTING_GO = 2  # Steps after the fingers are told to open, which belong to the hold.
 _ONE_PUSH = 0.03  # m: touches are one push unless the gripper gets this far from the body in between.
 
 
@@ -84,8 +85,9 @@ def _still_hold(geometry: DemoGeometry, start: int, stop: int) -> Interaction | 
 def _pushes(geometry: DemoGeometry, body: str, holds: list[Interaction]) -> Iterator[Interaction]:
     moving, count = is_moving(geometry, body), len(geometry.demo)
     for hold, following in zip(holds, [*(hold.start for hold in holds[1:]), count - 1], strict=False):
-        stop = hold.stop
-        if hold.body == body and hold.stop < following:
+        stop, track = hold.stop + _LETTING_GO, geometry.track(body)[hold.start : hold.stop + 1]
+        was_moved = hold.body == body or np.ptp(track, axis=0).max() > geometry.least_travel(body)
+        if was_moved and hold.stop < following:
             stop = _landing(geometry, body, hold.stop, following)
         moving[hold.start : stop] = False  # Neither what moves during a hold, nor its fall afterwards, is pushed.
     return strokes(
@@ -126,7 +128,7 @@ def strokes(
 
 
 def _landing(geometry: DemoGeometry, body: str, release: int, last: int) -> int:
-    """The step at which the tool has left a body that it let go of, which may brush the fingers until then."""
+    """The step at which the tool has left a body that it let go of or held open, which may brush the fingers until then."""
     tool = geometry.demo.T_world_tool[release : last + 1, :3]
     left = np.flatnonzero(np.linalg.norm(tool - tool[0], axis=1) > 4 * MOVED)
     return geometry.rest(body, release, release + int(left[0]) if len(left) else last) + 1

@@ -10,6 +10,7 @@ A new shape X then moves them to X(ᴼkᵢ), and a held object's own shape moves
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -128,6 +129,7 @@ class Constraint:
     reference_shape: ShapeTransform
     actor_shape: ShapeTransform
     T_reference_pushed: np.ndarray | None = None  # (W, 7) where a free reference is pushed, from its start.
+    up: np.ndarray = field(default_factory=ends.UP.copy)  # (3,) in the reference's frame, as the skill starts.
     stroke: Stroke | None = None  # Where the skill has a goal.
     T_base_spot: np.ndarray | None = None  # Where the reference is a spot of the table.
     # Riders that get on or off in the skill, as in scooping or pouring: the body that each ends on, and its pose there.
@@ -251,6 +253,16 @@ class Constraint:
         if self.T_base_spot is not None:
             return self.reference_shape, actor
         return scene.objects[self.skill.reference.partition(".")[0]].shape, actor
+
+    def pushed_on(self, shape: ShapeTransform) -> np.ndarray:
+        """`T_reference_pushed` for another shape. If that is tipped over, it sinks no further than the demo's did."""
+        assert self.T_reference_pushed is not None
+        corners = np.array(list(product(*self.bounds.T)))
+        was, now = (
+            (pose.apply(self.T_reference_pushed[:, None], each) @ self.up).min(1) - (each @ self.up).min()
+            for each in (corners, shape(self.reference_shape.invert(corners)))
+        )
+        return pose.compose(pose.make(np.outer(was - now, self.up)), self.T_reference_pushed)
 
     def spot_in(self, scene: Scene) -> np.ndarray:
         """`T_base_reference`, for a skill that puts its actor back or on a spot of the table."""

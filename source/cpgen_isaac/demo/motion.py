@@ -116,6 +116,7 @@ class SkillMotion:
             reference_shape=recording.shape(skill.reference),
             actor_shape=self._actor_shape,
             T_reference_pushed=None if pushed is None else pose.interpolate(pushed, pushed, 0),  # Of unit length again.
+            up=pose.rotate(pose.inverse(self._T_world_reference[0]), ends.UP),
             T_base_spot=T_base_spot if skill.puts_back and skill.goal == TABLE else None,
             rider_ends=self._rider_ends,
             presses=self._presses(path, segments, touches),

@@ -103,7 +103,7 @@ class Targets:
             T_base_actor = np.concatenate([aimed, rest], 1)
             T_base_reference[..., :3] += travel * (constraint.T_reference_pushed is not None)
         elif constraint.T_reference_pushed is not None:
-            T_base_reference = pose.compose(T_base_reference, constraint.T_reference_pushed)
+            T_base_reference = pose.compose(T_base_reference, constraint.pushed_on(self.objects[self.names[0]].shape))
         return T_base_actor, T_base_reference
 
     def _aimed(self, T_reference_actor: np.ndarray, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -51,6 +51,7 @@ class SkillProblem:
     T_object_link: dict[str, Tensor]  # (B, W, 7) for each link that the skill moves.
     presses: Tensor | None = None  # (B, S, W, 3) N, in the actor's frame.
     aim: Aim | None = None
+    T_reference_pushed: Tensor | None = None  # (B, W, 7)
     T_base_spot: Tensor | None = None  # (B, 7) stands in for the reference, where that is a place and no body.
     # These are for a skill that is taken up part-way.
     variant_costs: Tensor | None = None  # (B, S) s
@@ -122,12 +123,14 @@ class Problem:
         turns = constraint.turns(symmetries=self.method.symmetries, flips=not self.method.subtasks)
         adapted = self._paths(constraint, shapes, turns)
         paths = tensor(at_the_demos_depth(adapted, constraint, self.scenes, self.robot.gripper), self.device)
-        presses = aim = spots = None
+        presses = aim = spots = pushed = None
         if constraint.presses is not None and self.method.pressing:
             presses = tensor(pose.rotate(turns[0][:, None], constraint.presses), self.device)
             presses = pose.rotate(pose.inverse(paths[:, :, :-1]), presses)
         if constraint.stroke:
             aim = Aim.of(constraint, self.scenes, self.names, turns[0], self.device)
+        if constraint.T_reference_pushed is not None:
+            pushed = tensor(np.array([constraint.pushed_on(shape) for shape, _ in shapes]), self.device)
         if constraint.skill.puts_back:
             spots = tensor(np.array([constraint.spot_in(scene) for scene in self.scenes]), self.device)
         growth = np.array([(*reference.scales, 1) for reference, _ in shapes])  # Slack grows with the reference.
@@ -144,6 +147,7 @@ class Problem:
             },
             presses=presses,
             aim=aim,
+            T_reference_pushed=pushed,
             T_base_spot=spots,
         )
 

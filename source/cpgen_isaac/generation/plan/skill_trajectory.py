@@ -183,7 +183,7 @@ def actor_path(
 
     The path of each `variant` (R,) is moved by `shift` (R, 3), in the reference's frame.
     """
-    env, name, pushed = start.env, skill.constraint.skill.reference, skill.constraint.T_reference_pushed
+    env, name, pushed = start.env, skill.constraint.skill.reference, skill.T_reference_pushed
     T_base_reference = skill.T_base_reference(env, start.T_base_body)[:, None]
     if skill.aim:
         whole = skill.T_reference_actor[env, variant]
@@ -201,7 +201,7 @@ def actor_path(
     T_base_actor = pose.compose(T_base_reference, T_reference_actor)
     if pushed is None:
         return T_base_actor, None
-    return T_base_actor, pose.compose(T_base_reference, tensor(pushed, problem.device)[waypoints])
+    return T_base_actor, pose.compose(T_base_reference, pushed[env[:, None], waypoints])
 
 
 def _tool_path(
