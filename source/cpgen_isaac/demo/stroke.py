@@ -7,7 +7,7 @@ import numpy as np
 from cpgen_isaac.demo.constraint import Constraint, Docking, Stroke, Walls, extent
 from cpgen_isaac.demo.ends import UP, stand_offs
 from cpgen_isaac.demo.recording import MOVED, TABLE, Recording
-from cpgen_isaac.demo.touches import CRAMPED, normals_at
+from cpgen_isaac.demo.touches import normals_at
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.part import centre_of
@@ -15,6 +15,7 @@ from cpgen_isaac.geometry.shape import Scale
 
 _AS_NEAR = 0.002  # m, by which a waypoint may be further from a body than the nearest, and still be at it.
 COASTS = 0.04  # m. What goes this much further than the tool was struck.
+_AGAINST = 0.015  # m. What ends this near to a wall of its goal keeps that distance at any size.
 _UPRIGHT = 0.5  # The most that a wall's unit normal points up or down.
 _FACE_DEPTH = 0.002  # m behind its front, within which a tool's points are of the face that pushes.
 
@@ -86,8 +87,8 @@ def _walls(recording: Recording, reference: str, goal: str, step: int) -> Walls 
     T_world_goal, T_world_reference = (recording.poses(name, np.array([step]))[0] for name in (goal, reference))
     T_goal_reference, parts = pose.relative(T_world_goal, T_world_reference), recording.bodies[reference].parts
     points = pose.apply(T_goal_reference, recording.field(reference).points)
-    gaps = recording.field(goal).distance(points, 2 * CRAMPED)
-    points, gaps = points[gaps < CRAMPED], gaps[gaps < CRAMPED]
+    gaps = recording.field(goal).distance(points, 2 * _AGAINST)
+    points, gaps = points[gaps < _AGAINST], gaps[gaps < _AGAINST]
     if not len(points):
         return None
     normals = normals_at(recording.field(goal), points)
