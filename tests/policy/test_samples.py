@@ -9,9 +9,13 @@ import torch
 from cpgen_isaac.dataset.layout import FIRST_OBJECT, Phase
 from cpgen_isaac.dataset.reader import open_dataset
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.policy.point_encoder import PointEncoder
 from cpgen_isaac.robot.kinematics import tool_pose
 from cpgen_isaac.robot.robot_model import load_robot
 from cpgen_isaac.task.carrying import ROBOT_JOINTS
+from cpgen_isaac.task.registry import find_task
+from cpgen_isaac.task.sampling import sample_scene
+from cpgen_isaac.task.task import Distractors
 from cpgen_isaac.training.clips import Clip
 from cpgen_isaac.training.displacements import displaced
 from cpgen_isaac.training.label_flaws import with_label_flaws
@@ -80,6 +84,21 @@ def test_label_flaws_strike_some_images_and_make_no_unknown_label():
     flawed = with_label_flaws(labels, 2, torch.Generator().manual_seed(0))
     assert 0.1 < (flawed != labels).flatten(1).any(1).float().mean() < 0.4
     assert flawed.max() == FIRST_OBJECT + 1 and not (flawed == FIRST_OBJECT).flatten(1).any(1).all()
+
+
+def test_an_absent_distractor_has_no_points_and_is_no_anchor(clip, stack_dataset, tiny_card):
+    card, rng = tiny_card(stack_dataset, name="points"), np.random.default_rng(0)
+    card = card.model_copy(update={"recipe": card.recipe.model_copy(update={"augment": False, "displace": False})})
+    lacking = sample_scene(replace(find_task("StackThreeG"), distractors=Distractors(["cubeC"], (0, 0))), 0, 0)
+    away = {"rigid_object/cubeC/root_pose": np.tile(lacking.poses["cubeC"], (len(clip), 1))}
+    maker = SampleMaker(card, "cpu")
+    there, gone = (maker.of_demo(each, 0.1, rng) for each in (clip, replace(clip, states=clip.states | away)))
+    assert there["counts"][:, -1].any() and not gone["counts"][:, -1].any() and not gone["outlines"][:, -1].any()
+
+    both = np.concatenate([there, gone, gone])
+    encoder = PointEncoder(card)
+    encoder.fit({name: torch.tensor(both[name].copy()) for name in both.dtype.names})
+    assert encoder.anchors[..., 1:].abs().max() < 1
 
 
 def test_a_file_of_samples_grows_and_outlives_a_write_that_was_cut_off(clip, stack_dataset, tiny_card, tmp_path):

@@ -55,8 +55,11 @@ class PointEncoder(nn.Module):
         """Find the anchors, in samples from all over the demos."""
         self.estimator.fit(samples)
         frames = samples["frames"][:: math.ceil(len(samples["frames"]) / _ANCHOR_SAMPLES)]
+        present = self.estimator.present(frames)
         for anchor, (first, second) in zip(self.anchors, self.pairs.T, strict=True):
-            offsets = frames[:, first, :1] - frames[:, second, :1]
-            places = (offsets @ frames[:, second, 1:].inverse())[:, 0]
+            if not len(both := frames[present[:, first] & present[:, second]]):
+                continue
+            offsets = both[:, first, :1] - both[:, second, :1]
+            places = (offsets @ both[:, second, 1:].inverse())[:, 0]
             crowding = (-(torch.cdist(places, places) / FIT).square()).exp().sum(1)
             anchor[..., 1:] = places[crowding.argmax()]

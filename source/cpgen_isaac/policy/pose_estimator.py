@@ -25,6 +25,7 @@ _INPUTS = SPECTRUM_SIZE + OUTLINE_CELLS**2 + 45  # The last are moments.
 _BLOCKS = 2
 _SPECTRUM_SPREAD = 0.5  # Of each input from a spectrum. They are many, and would drown out the others.
 _LEAST_VARIATION = 0.02  # A wave that varies less than this is not magnified further.
+_FAR_BELOW = 2.0  # m under the table. A distractor that a scene lacks is kept further down.
 _PRECISE = 0.004  # m. Errors count in proportion up to about this, and by their logarithm beyond.
 
 
@@ -83,7 +84,11 @@ class PoseEstimator(nn.Module):
     def _in_view(self, samples: Mapping[str, Tensor]) -> Tensor:
         """(1 + bodies, B). Where the hand is hidden, the best guess is still worth learning."""
         objects = (samples["counts"][:, 1:] > 0) | (samples["outlines"].amax(2) > 0)
-        return pad(objects, (1, 0), value=True).T[self.owners]
+        return pad(objects, (1, 0), value=True).T[self.owners] & self.present(samples["frames"]).T
+
+    def present(self, frames: Tensor) -> Tensor:
+        """Whether (B, 1 + bodies) each true frame is in its scene. A wrong label may show one that is not."""
+        return frames[..., 0, 2] > self.table[2] - _FAR_BELOW
 
     def _own_points(self, samples: Mapping[str, Tensor]) -> Tensor:
         """The points (1 + bodies, B, PROBES, 3) in each body's true frame, on its nominal shape."""
