@@ -8,6 +8,7 @@ from torch import Tensor
 from cpgen_isaac.dataset.layout import BACKGROUND, FIRST_OBJECT
 
 _PATCH = 0.06  # Of the image's side: the most that a wrong patch reaches from its middle.
+_ROOM = 0.3  # The same, of a piece of the room.
 _LOST_FOOT = 0.012  # m above the table.
 
 
@@ -23,6 +24,16 @@ def with_label_flaws(labels: Tensor, objects: int, generator: torch.Generator) -
     for flaw, share in flaws.items():
         if len(rows := _some(labels, share, generator)):
             labels[rows] = flaw(labels[rows], objects, generator)
+    return labels
+
+
+def with_room_mistaken(labels: Tensor, generator: torch.Generator) -> Tensor:
+    """Labels that are made from colour give an object the background beside it, where that looks alike."""
+    labels = labels.clone()
+    for row in _some(labels, 0.1, generator).tolist():
+        if found := _box_on_an_object(labels[row], _ROOM, generator):
+            box, label = found
+            box[box == BACKGROUND] = label
     return labels
 
 
@@ -59,16 +70,21 @@ def _thinned(labels: Tensor, _: int, generator: torch.Generator) -> Tensor:
 
 def _with_wrong_patch(labels: Tensor, objects: int, generator: torch.Generator) -> Tensor:
     """A box about a pixel of some object is lost, or is given to any object, whatever it shows."""
-    height, width = labels.shape[1:]
     for image in labels:
-        pixels = (image >= FIRST_OBJECT).nonzero()
-        if len(pixels):
-            which, down, right, label = torch.rand(4, generator=generator).tolist()
-            y, x = pixels[int(which * len(pixels))].tolist()
-            rows, columns = round(_PATCH * height * down**2), round(_PATCH * width * right**2)
-            patch = image[max(y - rows, 0) : y + rows + 1, max(x - columns, 0) : x + columns + 1]
-            patch[:] = BACKGROUND if label < 0.5 else FIRST_OBJECT + int((2 * label - 1) * objects)
+        if found := _box_on_an_object(image, _PATCH, generator):
+            label = torch.rand((), generator=generator).item()
+            found[0][:] = BACKGROUND if label < 0.5 else FIRST_OBJECT + int((2 * label - 1) * objects)
     return labels
+
+
+def _box_on_an_object(image: Tensor, reach: float, generator: torch.Generator) -> tuple[Tensor, int] | None:
+    """A view of a box about a random pixel of the objects, if there is one, and that pixel's label."""
+    if not len(pixels := (image >= FIRST_OBJECT).nonzero()):
+        return None
+    which, down, right = torch.rand(3, generator=generator).tolist()
+    y, x = pixels[int(which * len(pixels))].tolist()
+    rows, columns = round(reach * len(image) * down**2), round(reach * image.shape[1] * right**2)
+    return image[max(y - rows, 0) : y + rows + 1, max(x - columns, 0) : x + columns + 1], int(image[y, x])
 
 
 def _with_object_missing(labels: Tensor, objects: int, generator: torch.Generator) -> Tensor:

@@ -28,7 +28,7 @@ from cpgen_isaac.task.carrying import ROBOT_JOINTS
 from cpgen_isaac.task.scene import Scene
 from cpgen_isaac.training.clips import Clip
 from cpgen_isaac.training.displacements import displaced
-from cpgen_isaac.training.label_flaws import with_flaws_of_depth, with_label_flaws
+from cpgen_isaac.training.label_flaws import with_flaws_of_depth, with_label_flaws, with_room_mistaken
 from cpgen_isaac.training.moments import Moments
 
 # How far the cameras are from their calibration, and in what share of scenes, unless the cell has its own jitter.
@@ -153,7 +153,7 @@ class SampleMaker:
     ) -> tuple[Tensor, Tensor, Tensor]:
         generator, camera = torch.Generator().manual_seed(int(rng.integers(2**62))), self._card.cell.cameras.front
         labels, wrist = (with_label_flaws(each, self._objects, generator) for each in (labels, wrist))
-        labels = self._only_what_is_read(labels, T_base_tool)
+        labels, wrist = self._only_what_is_read(labels, T_base_tool), with_room_mistaken(wrist, generator)
         seeds, kind = rng.integers(2**30, size=len(depth)), rng.random(len(depth))
         wanted = (labels * tensor(kind[:, None, None] >= _CLEAN, self._device, torch.uint8)).bool()
         measured = measured_depth(depth, DEPTH_MODULES[camera.type], camera.vertical_fov, seeds, wanted)
