@@ -18,7 +18,7 @@ from cpgen_isaac.task.sampling import sample_scene
 from cpgen_isaac.task.task import Distractors
 from cpgen_isaac.training.clips import Clip
 from cpgen_isaac.training.displacements import displaced
-from cpgen_isaac.training.label_flaws import with_label_flaws
+from cpgen_isaac.training.label_flaws import with_label_flaws, with_room_mistaken
 from cpgen_isaac.training.moments import Moments
 from cpgen_isaac.training.sample_file import SampleFile
 from cpgen_isaac.training.samples import SampleMaker
@@ -65,6 +65,23 @@ def test_with_another_grasp_the_actions_still_take_the_load_along_its_path(clip)
     grasps = [pose.relative(tools(each.states), each.states[CUBE]) for each in both]
     paths = [pose.compose(each.actions[..., :7], grasp[:, None]) for each, grasp in zip(both, grasps, strict=True)]
     assert pose.distance(*grasps)[0].max() > 0.005 and pose.distance(*paths)[0].max() < 5e-4
+
+
+def test_only_an_empty_hands_fingers_are_changed_and_its_commands_are_not(clip):
+    moved, plain = with_and_without_displacement(clip, clip.reaching & ~clip.approaching)
+    changed = moved.states[ROBOT_JOINTS][:, -1] != plain.states[ROBOT_JOINTS][:, -1]
+    assert 0.2 < changed.mean() < 0.4 and (moved.actions[..., 7] == plain.actions[..., 7]).all()
+    assert set(np.sign(moved.changes[ROBOT_JOINTS][changed, -1])) == {-1, 0, 1}
+    lifted = clip.states[CUBE][:, 2] > clip.states[CUBE][-1, 2] + 0.005
+    moved, plain = with_and_without_displacement(clip, lifted)
+    assert (moved.states[ROBOT_JOINTS][:, -2:] == plain.states[ROBOT_JOINTS][:, -2:]).all()
+
+
+def test_the_room_is_mistaken_for_an_object_but_no_object_for_another():
+    labels = torch.zeros((200, 40, 40), dtype=torch.uint8)
+    labels[:, 10:20, 10:20], labels[:, 20:30, 15:25] = FIRST_OBJECT, FIRST_OBJECT + 1
+    changed = with_room_mistaken(labels, torch.Generator().manual_seed(0)) != labels
+    assert 0.02 < changed.flatten(1).any(1).float().mean() < 0.15 and not labels[changed].any()
 
 
 def test_a_wait_is_left_out_of_a_label_unless_the_fingers_are_yet_to_move(clip):

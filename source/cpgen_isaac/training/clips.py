@@ -77,6 +77,14 @@ class Clip:
             approaching[max(start - _APPROACH_STEPS, 0) : start + acted[0] if len(acted) else stop] = True
         return approaching
 
+    @property
+    def reaching(self) -> np.ndarray:
+        """Whether (N,) the open hand is on its way to something, or is there and waits for its fingers to close."""
+        empty = self.actions[: len(self), 7] >= _CLOSED
+        for changed in np.flatnonzero(np.diff(empty)) + 1:  # A gripper may have a delay.
+            empty[changed : changed + self._fingers_move[changed:].argmax()] = empty[changed - 1]
+        return empty & (self.approaching | (self.phase == Phase.TRANSIT))
+
     def carried(self, T_base_tool: np.ndarray) -> dict[str, np.ndarray]:
         """By the path of each object's pose, whether (N,) the hand carries it, or the thing that it lies in."""
         carried = {path: np.zeros(len(self), bool) for path in self.states if _is_an_objects_pose(path)}

@@ -5,6 +5,8 @@ A generated demo cannot be pushed near contact, as it would fail. A picture of i
 - On an approach, the tool and what it carries are pushed aside. The actions first steer back, and then carry on.
 - While something is carried, the hand is slid along it, as if it had been grasped a little differently. The object
   keeps its path, so the actions are shifted as the hand is.
+- While the hand is empty, its fingers are given another width and speed, and the actions stay as they are. A policy
+  would otherwise learn to command whatever the fingers are doing, and a gripper with a delay would flap for ever.
 """
 
 from dataclasses import replace
@@ -21,12 +23,13 @@ from cpgen_isaac.task.carrying import ROBOT_JOINTS
 from cpgen_isaac.training.clips import Clip
 from cpgen_isaac.training.moments import Moments
 
-_PUSHED, _REGRASPED = 0.7, 0.6  # Of the samples that can be.
+_PUSHED, _REGRASPED, _FLAPPING = 0.7, 0.6, 0.3  # Of the samples that can be.
 _PUSH_SIZES = (0.0015, 0.012)  # m: the least and the greatest standard deviation, between which its logarithm is even.
 _TURN_PER_METRE = np.array([4.0, 4.0, 8.0])  # rad about the tool's axes, for a push's size.
 # The greatest standard deviations of a grasp's shift (m) and turn (rad). Flat fingers leave it free in their own plane.
 _REGRASP_SHIFT, _REGRASP_TURN = np.array([0.008, 0.0, 0.004]), np.array([0.0, 0.1, 0.16])
 _TWISTED = 0.2  # Of those that also turn about the fingers' length. Only something round, such as a rim, allows that.
+_NARROWER = 0.005  # m for each finger, at most, on an approach. With less room than that, the hand should not go on.
 _CORRECTION_STEP = 0.005  # m. The demo is paused for a step for each of these that the tool is off,
 _LONGEST_PAUSE = 4  # but no longer than this,
 _EASING_STEPS = 3  # and the last of the error is removed over this many more.
@@ -34,7 +37,7 @@ _HEADING_STEPS, _UNDER_WAY = 3, 0.006  # The tool has a heading if it is going t
 
 
 def displaced(clip: Clip, steps: np.ndarray, horizon: int, robot: RobotModel, rng: np.random.Generator) -> Moments:
-    """Moments of a clip, most of them with the arm pushed aside or with another grasp."""
+    """Moments of a clip, most of them with the arm pushed aside, another grasp or other fingers."""
     plain, count = Moments.of(clip, steps, horizon), len(steps)
     T_base_tools = tool_pose(tensor(clip.states[ROBOT_JOINTS][:, :-2], "cpu"), robot).numpy()
     T_base_tool = T_base_tools[steps]
@@ -56,7 +59,19 @@ def displaced(clip: Clip, steps: np.ndarray, horizon: int, robot: RobotModel, rn
 
     actions = _steering_back(plain.actions, clip.actions[np.maximum(steps - 1, 0), 7], shift, turn)
     actions[..., :7] = pose.compose(actions[..., :7], T_tool_regrasped[:, None])
-    return replace(plain, states=states, actions=actions)
+    return _with_other_fingers(replace(plain, states=states, actions=actions), clip, steps, robot, rng)
+
+
+def _with_other_fingers(
+    moments: Moments, clip: Clip, steps: np.ndarray, robot: RobotModel, rng: np.random.Generator
+) -> Moments:
+    rows = np.flatnonzero(clip.reaching[steps] & (rng.random(len(steps)) < _FLAPPING))
+    joints, changes = moments.states[ROBOT_JOINTS].copy(), moments.changes[ROBOT_JOINTS].copy()
+    least = (joints[rows, -1] - _NARROWER).clip(0, robot.gripper.travel) * clip.approaching[steps[rows]]
+    joints[rows, -2:] = rng.uniform(least, robot.gripper.travel)[:, None]
+    changes[rows, -2:] = rng.integers(-1, 2, (len(rows), 1)) * np.abs(np.diff(clip.widths)).max(initial=0) / 2
+    states = moments.states | {ROBOT_JOINTS: joints}
+    return replace(moments, states=states, changes=moments.changes | {ROBOT_JOINTS: changes})
 
 
 def _pushes(
