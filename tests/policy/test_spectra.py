@@ -12,7 +12,7 @@ def cloud(seed):
     offsets, centres, tool = (
         torch.randn(shape, generator=generator) for shape in ((6, 2, 50, 3), (6, 2, 3), (2, 6, 3))
     )
-    return 0.03 * offsets, 0.05 * centres, pose.make(0.05 * tool[0], tool[1])
+    return 0.03 * offsets, 0.05 * centres, torch.as_tensor(pose.make(0.05 * tool[0], tool[1])).float()
 
 
 def halves(*arguments):
