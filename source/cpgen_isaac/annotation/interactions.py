@@ -128,7 +128,7 @@ def strokes(
 
 
 def _landing(geometry: DemoGeometry, body: str, release: int, last: int) -> int:
-    """The step at which the tool has left a body that it has stopped holding, which may brush the fingers until then."""
+    """The step at which the tool has left a body that it no longer holds, which may brush the fingers until then."""
     tool = geometry.demo.T_world_tool[release : last + 1, :3]
     left = np.flatnonzero(np.linalg.norm(tool - tool[0], axis=1) > 4 * MOVED)
     return geometry.rest(body, release, release + int(left[0]) if len(left) else last) + 1
