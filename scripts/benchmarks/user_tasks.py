@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import torch
 from sloppy import record_sloppy
 
 from cpgen_isaac.dataset.records import Simulator
@@ -70,6 +71,7 @@ def main() -> None:
     parser.add_argument("--num_attempts", type=int, default=24)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
+    torch.set_num_threads(1)  # As in the workers of `annotate`. More would count their waiting as CPU time.
     args.output_dir.mkdir(parents=True, exist_ok=True)
 
     print(f"| Task | First try, of {args.num_attempts} | With retries | Proposals | Proof (CPU s) | Failures |")

@@ -25,7 +25,7 @@ from cpgen_isaac.proving.proposals import Proposal, Proposals
 from cpgen_isaac.proving.proving_ground import DRAWN, OWN, ProvingGround
 from cpgen_isaac.task.task import Task
 
-_BUDGET = 40.0  # s of CPU time. With the start-up, the whole command then takes under a minute.
+_BUDGET = 40.0  # s of CPU time, with the first proposal. With the start-up, the command then takes under a minute.
 _ROUND = 32  # Episodes in which changes are tried at once,
 _PROBES = 4  # each in this many scenes,
 _FIRST_PROBES = 2  # or in this many while nothing is kept, since any success then stands out.
@@ -35,10 +35,11 @@ _LUCK = 1  # Drawn scenes that a sound proposal may fail, and that one may keep 
 
 def prove(task: Task, input_file: Path, reading: Reading, device: str = "cpu", report: Report = ignore) -> Proof:
     """The best skills that can be found for a demo. Raises `UserError` if none can be proposed."""
+    deadline = time.process_time() + _BUDGET
     with read_demo_for(task, input_file, reading) as (demo, reading):
         proposer, doubt = _proposer(task, demo, input_file)
         ground = ProvingGround(task, demo_scene(task, demo, input_file), Simulator(device))
-        search = _ProposalSearch(Proposals(proposer), ground, report)
+        search = _ProposalSearch(Proposals(proposer), ground, report, deadline)
         best = search.run()
         if doubt and not _redoes_demo(best):
             raise doubt
@@ -65,10 +66,10 @@ def _proposer(task: Task, demo: SourceDemo, input_file: Path) -> tuple[Proposer,
 
 
 class _ProposalSearch:
-    def __init__(self, proposals: Proposals, ground: ProvingGround, report: Report) -> None:
+    def __init__(self, proposals: Proposals, ground: ProvingGround, report: Report, deadline: float) -> None:
         self._proposals, self._ground, self._report = proposals, ground, report
         self._best, self.tried = proposals.first, 1
-        self._deadline = time.process_time() + _BUDGET
+        self._deadline = deadline
 
     def run(self) -> Proposal:
         self._report("trying the proposal in physics")
