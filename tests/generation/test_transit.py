@@ -25,7 +25,8 @@ def wall(height):
 class Transit:
     """Of the empty gripper, pointing down. `tool` (N, 3) and `q` (1, N, 7) are dense along it."""
 
-    def __init__(self, obstacles=(), method=OURS, start=LEFT, goal=RIGHT):
+    def __init__(self, obstacles=(), method=OURS, start=LEFT, goal=RIGHT, load=None, rider=None):
+        """The cube may be a `load` or a `rider`, so far (m) below the tool."""
         problem = lift(method, obstacles)
         self.ends = [
             reach(problem.arm, tensor(pose.make([end], (np.pi, 0, 0)), "cpu"), problem.robot) for end in (start, goal)
@@ -34,7 +35,11 @@ class Transit:
         finger = torch.full((1,), 0.04)
         self._query = CollisionQuery(zero, problem.T_base_body, finger, zero - 1, identity, 0 * finger, zero, zero)
         self._world = problem.world
-        paths = plan_transit(problem, WarpPlanner(problem.world), self._query, *self.ends, zero)
+        self.with_cube = replace(
+            self._query, held=zero, T_tool_held=tensor(pose.make([(0, 0, load or rider or 0)]), "cpu")
+        )
+        query, riders = self.with_cube if load else self._query, [self.with_cube] * bool(rider)
+        paths = plan_transit(problem, WarpPlanner(problem.world), query, *self.ends, zero, riders)
         self.solved, self.waypoints = bool(paths.solved), paths.waypoints
         fractions = torch.linspace(0, 1, 40)[:, None]
         self.q = torch.lerp(self.waypoints[:, :-1, None], self.waypoints[:, 1:, None], fractions).flatten(1, 2)
@@ -73,6 +78,18 @@ def test_from_a_cramped_start_it_first_steps_clear_so_that_the_rest_is_roomy():
     assert stepped.solved and stepped.keeps(LEAST_CLEARANCE) and not stepped.keeps(0.004, stepped.ends[0][:, None])
     assert stepped.keeps(0.009, stepped.q[:, 40:])
     assert direct.solved and not direct.keeps(0.004, direct.q[:, 40:])
+
+
+def test_it_goes_over_what_only_a_rider_would_hit():
+    ends = {"start": np.add(LEFT, (0, 0, 0.1)), "goal": np.add(RIGHT, (0, 0, 0.1))}
+    for rider in (None, 0.1):
+        transit = Transit(wall(0.1), **ends, rider=rider)
+        assert (transit.tool[:, 2].max() > HEIGHT + 0.13) == bool(rider)
+
+
+def test_a_load_that_is_only_just_clear_is_raised_first():
+    transit = Transit(load=0.052)
+    assert transit.tool[39, 2] > HEIGHT + 0.025
 
 
 def test_mimicgens_transit_is_a_straight_line_of_the_tool_through_whatever_is_there():

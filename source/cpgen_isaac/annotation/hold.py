@@ -15,6 +15,7 @@ _ALOFT = 0.015  # m above both its start and its end: a body that rises so far w
 _LONGEST_LEAD = 0.15  # m of the recorded way that is followed to get clear.
 _SHORTEST_LEAD = 0.02
 _ROOM = 0.008  # m from everything, with which a planner can manage.
+_SQUEEZE = 0.0005  # m by which a short cut may take a load into something.
 # A load counts as the way up that it is carried within this angle, or within this share of its tilt at work.
 _TILTED, _SHARE_OF_TILT = np.radians(15), 0.35
 
@@ -82,6 +83,16 @@ class Hold:
         """The furthest that the tool gets, in a range of steps, from where it is at the first."""
         tool = self.geometry.demo.T_world_tool[first : last + 1, :3]
         return float(np.linalg.norm(tool - tool[:1], axis=1).max(initial=0))
+
+    def allows(self, way: list[int]) -> bool:
+        """Whether going straight between these steps takes the load no deeper into anything than it was."""
+        geometry, T_world_tool = self.geometry, self.geometry.demo.T_world_tool
+        first, last = np.array(way[:-1], int), np.array(way[1:], int)
+        still = [name for name in self.gaps if np.ptp(geometry.track(name)[way], axis=0).max() < TOUCH]
+        T_tool_load = pose.relative(T_world_tool[first], self.load.T_world_actor[first])
+        halfway = pose.compose(pose.interpolate(T_world_tool[first], T_world_tool[last], 0.5), T_tool_load)
+        deepest = min([0.0, *(self.gaps[name][way[0] : way[-1] + 1].min() for name in still)])
+        return bool((geometry.gaps(self.load.field, halfway, still, first, TOUCH) > deepest - _SQUEEZE).all())
 
     def clear_step(self, step: int, limit: int, reference: str, distance: float, level: bool) -> int:
         """Going from `step` towards `limit`, where the load is `distance` from the reference and clear of the rest.

@@ -32,6 +32,7 @@ _LEADS = {"usual": 1.5 * CLEAR, "longer": 3 * CLEAR, "shorter": 0.75 * CLEAR}
 # A load that stays within the first distance of a body, for as far as the second (m), is guided along it.
 _ALONGSIDE = ((TOUCH, 0.0), (CLEAR, 0.15))
 _ASKEW = 0.6  # rad. If success minds such a turn, what is dragged must be lined up with its goal.
+_CLOSER = (0.002, 0.001, 0.0005)  # m, down to how closely a skill with no `via` is followed.
 _DRAGGED = 0.005  # m: a body that is raised less than this is slid along.
 
 
@@ -73,7 +74,7 @@ class HoldSkills:
         hold, skills, symmetries, pace = self._hold, self._skills, self._grasp.symmetries(), {}
         if visit:
             stop = hold.clear_step(min(visit.stop, limit), limit, visit.bodies[0], CLEAR, level=True)
-            lift = skills.corners(hold.grip, stop, visit.bodies[0], SNUG)
+            lift = self._way_from_the_grip(stop, visit.bodies[0], SNUG)
             symmetries, pace = self._that_keep_the_motion(symmetries, stop), skills.pace(hold.grip, lift, CAREFUL)
         freedom = skills.freedom(hold.grip, symmetries, self._grasp.slack())
         skills.add(f"grasp {self._body}", hold.grip, self._way_in + lift, self._body, **freedom, **pace)
@@ -124,7 +125,7 @@ class HoldSkills:
 
     def _add_one_motion(self, place: str | None, tolerance: float) -> None:
         hold, body = self._hold, self._body
-        way = self._way_in + self._skills.corners(hold.grip, hold.arrival, body, tolerance) + self._retreat
+        way = self._way_in + self._way_from_the_grip(hold.arrival, body, tolerance) + self._retreat
         T = hold.load.T_world_actor[[hold.grip, hold.arrival]]
         goal = place if place != body and np.linalg.norm(T[1, :2] - T[0, :2]) > _ON_THE_SPOT else None
         symmetries = self._grasp.symmetries()
@@ -144,6 +145,13 @@ class HoldSkills:
         self._skills.add(
             name, hold.grip, way, body, goal=goal, lines_up=lines_up, **freedom, **self._skills.pace(hold.grip, way)
         )
+
+    def _way_from_the_grip(self, last: int, body: str, tolerance: float) -> list[int]:
+        """It is followed more closely than `tolerance`, where the load has too little play for that."""
+        for closeness in (tolerance, *_CLOSER):
+            if self._hold.allows(way := self._skills.corners(self._hold.grip, last, body, closeness)):
+                break
+        return way
 
     def _arrives_alike(self, symmetry: Symmetry) -> bool:
         field, T_end = self._hold.load.field, self._hold.load.T_world_actor[self._success.end]

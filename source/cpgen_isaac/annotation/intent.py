@@ -137,7 +137,7 @@ def goals(success: SuccessReplay, body: str, start: int, rest: int, pusher: str)
     ties = [tie for tie in success.ties(body, rest) if tie in others][:_TIES]
     near = [*filter(None, [nearest_body(geometry, geometry.actor(body, others), rest)])]
     if success.is_taken_after(body, rest):
-        return [None, *near]  # Success is about where it is taken later.
+        return [*near, None]  # Success is about where it is taken later. It is pushed to where it can be grasped.
     table = [TABLE] * geometry.demo.in_base_frame
     bore_it = supports(geometry, body, start)  # It may be pushed off one thing and on to another.
     lands_on = [name for name in supports(geometry, body, rest) if bore_it and name in {*others} - {*bore_it}]

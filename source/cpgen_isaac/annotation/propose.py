@@ -112,7 +112,9 @@ class Proposer:
         skills.add(name, push.start, way, body, always_via=not push.moves, goal=goal, **freedom, **pace)
 
     def _push_symmetry(self, push: Interaction) -> Symmetry | None:
-        """The sides from which a free body may as well be pushed."""
+        """The sides from which a free body may as well be pushed. Success cannot tell, if it is grasped later."""
+        if self._success.is_taken_after(push.body, push.start):
+            return None
         geometry, field, T = self._geometry, self._geometry.fields[push.body], self._geometry.T_world_body[push.body]
         pushed = (np.arange(len(T)) >= push.start)[:, None]
 

@@ -13,6 +13,7 @@ from cpgen_isaac.annotation.symmetries import best_symmetry, keeps_surface, upri
 from cpgen_isaac.annotation.visits import CONTACT, Sign, Work
 from cpgen_isaac.demo import ends
 from cpgen_isaac.demo.skills import GRIPPER, MAX_TURNS, Slack, Symmetry
+from cpgen_isaac.demo.waypoints import LEVER
 from cpgen_isaac.geometry import pose
 
 _POSES = 7  # Of the load during its work, at which it is looked at.
@@ -70,7 +71,16 @@ class VisitAnalysis:
 
     def symmetries(self, of_reference: bool) -> tuple[Symmetry, ...]:
         found = [each for each in (self._of_reference if of_reference else None, self._of_actor) if each]
+        if len(found) == 2 and self._are_the_same(*found):
+            return (found[1],)
         return tuple(found if np.prod([len(each.turns) for each in found]) <= MAX_TURNS else found[:1])
+
+    def _are_the_same(self, of_reference: Symmetry, of_actor: Symmetry) -> bool:
+        """Whether the load keeps to the reference's axis, so that the reference's turns only repeat its own."""
+        steps = np.arange(self._first, min(self._last, self._hold.arrival) + 1)
+        T = pose.relative(self._geometry.T_world_body[self._work.body][steps], self._T_world_load[steps])[:, None, None]
+        errors = pose.error(pose.compose(of_reference.turns[:, None], T), pose.compose(T, of_actor.turns), LEVER)
+        return bool(errors.min(2).max() < CONTACT)
 
     def slack(self) -> Slack | None:
         """For work at a distance: some of the way that success lets it shift, so that a larger load can keep clear."""

@@ -16,6 +16,7 @@ from typing import Literal
 import numpy as np
 
 from cpgen_isaac.demo import ends
+from cpgen_isaac.demo.pivot import find_pivot
 from cpgen_isaac.demo.skills import GRIPPER, Skill
 from cpgen_isaac.demo.waypoints import coordinates
 from cpgen_isaac.geometry import pose
@@ -63,7 +64,7 @@ class Docking:
 
     lined_up: int
     T_goal_reference: np.ndarray  # As the skill starts.
-    way: np.ndarray  # (W, 3) of the reference's middle, in the goal's frame.
+    way: np.ndarray  # (W, 3) of the reference's pivot or else its middle, in the goal's frame.
 
 
 def extent(parts: Sequence[Part], directions: np.ndarray) -> np.ndarray:
@@ -147,6 +148,7 @@ class Constraint:
     core: tuple[int, int] = (0, 0)
     backs_out: bool = False  # Whether the hand holds its load from the side, and leaves it along its own axis.
     arrives_level: bool = False  # Whether the demo keeps its load from tipping on the way to this skill.
+    swings: bool = False  # Whether something hangs from the load on that way, which a jolt would set swinging.
     pad_retreat: float = 0.0  # m by which the demo's pads, as they worked, were behind their place when shut.
 
     def __len__(self) -> int:
@@ -189,6 +191,14 @@ class Constraint:
             if segment.holds and segment.grips == self.skill.reference and not self.skill.puts_back:
                 return segment.start
         return None
+
+    @cached_property
+    def pivot(self) -> np.ndarray | None:
+        """The point (3,) about which the reference turns while it is gripped, if there is one."""
+        if self.pick is None or self.T_reference_pushed is not None:
+            return None
+        T = self.T_reference_actor[self.pick : next(each.stop for each in self.segments if each.start == self.pick)]
+        return find_pivot(pose.compose(T, pose.inverse(T[0])), self.bounds)
 
     @property
     def moved(self) -> list[str]:
@@ -307,4 +317,10 @@ class Constraint:
         if keep_stand_offs and self.pick is not None:  # From there on, the actor moves as it did in the demo.
             source = pose.compose(self.T_reference_actor[self.pick :], pose.inverse(turns[1])[:, None])
             T[:, :, self.pick :] = pose.compose(T[:, :, self.pick, None], pose.relative(source[:, :1], source))
+            if self.pivot is not None:  # But it turns about the same part of the new shape, however far off that is.
+                pivots = pose.apply(turns[0], self.reference_shape.invert(self.pivot))
+                as_in_demo = pose.apply(pose.compose(T[:, :, self.pick], pose.inverse(source[:, 0])), self.pivot)
+                shifts = (np.stack([shape(pivots) for shape, _ in shapes]) - as_in_demo)[:, :, None]
+                motion = pose.compose(T[:, :, self.pick :], pose.inverse(T[:, :, self.pick, None]))
+                T[:, :, self.pick :, :3] += shifts - pose.rotate(motion, shifts)
         return T

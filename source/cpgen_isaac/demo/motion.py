@@ -9,7 +9,7 @@ from cpgen_isaac.demo import ends
 from cpgen_isaac.demo.constraint import GRIPPER_KEYPOINTS, Constraint, GripperSegment
 from cpgen_isaac.demo.pauses import DemoTiming, turning_points
 from cpgen_isaac.demo.recording import MOVED, TABLE, Recording
-from cpgen_isaac.demo.riders import find_riders, stays_level
+from cpgen_isaac.demo.riders import dangles, find_riders, riding_after, stays_level
 from cpgen_isaac.demo.skills import GRIPPER, Skill
 from cpgen_isaac.demo.stroke import find_stroke
 from cpgen_isaac.demo.touches import CRAMPED, Touches, find_touches, pressed_spans
@@ -24,6 +24,8 @@ _LIGHT_TOUCH = 4.0  # N: far above what a sensor misses, and far below what move
 _IN_CONTACT = 0.002  # m. A transit cannot start or end this near to anything,
 _STEP_OFF = 0.025  # so a skill that does is given a move of this length, clear of it.
 _NUDGED = 0.002  # m. The empty hand pushes what moves this far. A load may just have settled on it.
+# m. With a wall this near on both sides, a load is inside something, where a smoothed transit would rub.
+_SIDEWAYS = 0.015 * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 _CORNER = np.radians(45)
 _FREE_END = 0.06  # m: the most that may be left out at either end of a skill.
 _ALONG = np.cos(np.radians(20))  # Two directions are the same if the cosine between them is more.
@@ -128,6 +130,11 @@ class SkillMotion:
             ],
             backs_out=self._backs_out(pieces[-1], segments),
             arrives_level=segments[0].holds and stays_level(recording, self._loads[0], self._previous, skill.steps[0]),
+            swings=any(
+                dangles(recording, rider, load, skill.steps[0])
+                for rider, load in self._riders.items()
+                if load == self._grips
+            ),
             pad_retreat=recording.pad_retreat(*skill.steps),
         )
         if skill.goal and not skill.puts_back:
@@ -191,10 +198,17 @@ class SkillMotion:
             after = ends.lead_out(path.T, away[first], ends.LIFT if holds else ends.RETREAT)
             if holds and len(after) and self._lift_is_blocked(path.extended(before, after), segment):
                 after = after[:0]
-        if not self._events and not self._is_last:
+        if not self._events and not self._is_last and not self._carries_off_reference():
             after = self._step_off(path[::-1], segment)
         cuts_loops = first == 0 and self._events and self._trim
         return path.extended(before, after).simplified(self._longest_loop(segment) if cuts_loops else 0)
+
+    def _carries_off_reference(self) -> bool:
+        """Whether the load scoops it up or hooks it, and so must not step off it."""
+        recording, skill = self._recording, self._skill
+        return bool(
+            self._pushes and self._grips and skill.reference in riding_after(recording, self._grips, skill.steps[1] - 1)
+        )
 
     def _longest_loop(self, segment: GripperSegment) -> float:
         """That is cut out of the way to where the gripper acts (m)."""
@@ -211,16 +225,23 @@ class SkillMotion:
         if tips or (len(moves) and moves[0] <= start):
             return 0
         least = CRAMPED if self._skill.puts_back else _IN_CONTACT  # No reference's box says how deep its holder is.
-        while start and segment.holds and self._touches(path[start : start + 1], segment).gaps[0] < least:
+        while start and segment.holds and self._is_hemmed_in(path[start : start + 1], segment, least):
             start -= 1
         return start
 
     def _departure_stop(self, path: Track, segment: GripperSegment) -> int:
         """What comes from here on is left to the planner. A load must be clear of everything by then."""
         stop = ends.departure_stop(self._T_reference_tool[path.places.astype(int), :3])
-        while stop < len(path) and segment.holds and self._touches(path[stop - 1 : stop], segment).cramped[0]:
+        while stop < len(path) and segment.holds and self._is_hemmed_in(path[stop - 1 : stop], segment, CRAMPED):
             stop += 1
         return stop
+
+    def _is_hemmed_in(self, at: Track, segment: GripperSegment, least: float) -> bool:
+        """Whether the load, at one pose, is within `least` of something or has walls on two opposite sides."""
+        probes = at[np.zeros(len(_SIDEWAYS) + 1, int)]
+        probes.T[1:, :3] += pose.rotate(pose.inverse(self._T_world_reference[int(at.places[0])]), _SIDEWAYS)
+        gaps = self._touches(probes, segment).gaps
+        return bool(gaps[0] < least or (gaps[1:] < _IN_CONTACT).reshape(-1, 2).all(1).any())
 
     def _lift_is_blocked(self, lifted: Track, segment: GripperSegment) -> bool:
         """Whether a load that the demo has already drawn clear, as from a shelf, would be lifted into something."""

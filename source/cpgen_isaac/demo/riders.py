@@ -8,8 +8,10 @@ from cpgen_isaac.demo.ends import UP
 from cpgen_isaac.demo.recording import Recording
 from cpgen_isaac.demo.skills import Skill
 from cpgen_isaac.geometry import pose
+from cpgen_isaac.geometry.part import centre_of
 
 _CARRIED = 0.04  # m that a load goes, by which it shows what rides on it.
+_BORNE = 0.002  # m. The points of a load that are this near to a rider may bear it.
 LEVEL = np.radians(10)  # A load that tips by less than this is level.
 
 
@@ -27,7 +29,7 @@ def find_riders(
     if grips and recording.bodies[grips].free:
         first, last = skill.steps[0], skill.steps[1] - 1
         before = _riding(recording, grips, np.arange(first, -1, -1))
-        after = _riding(recording, grips, np.arange(last, len(recording.demo)))
+        after = riding_after(recording, grips, last)
         for rider in sorted((before | after) - riders.keys() - {skill.reference}):
             riders[rider], on = grips, grips if rider in after else skill.reference
             ends[rider] = on, pose.relative(*(recording.poses(body, np.array([last]))[0] for body in (on, rider)))
@@ -38,6 +40,19 @@ def stays_level(recording: Recording, load: str, first: int, last: int) -> bool:
     """Whether a load tips no further between two steps than it must, from its tilt at one to that at the other."""
     up = pose.rotate(pose.inverse(recording.poses(load, np.arange(min(first, last), last + 1))), UP)
     return bool(detours(up).max() < LEVEL)
+
+
+def dangles(recording: Recording, rider: str, load: str, step: int) -> bool:
+    """Whether a rider touches its load only above its own centre, so that it can swing."""
+    T_world_rider, T_world_load = (recording.poses(name, np.array([step]))[0] for name in (rider, load))
+    points = pose.apply(T_world_load, recording.field(load).points)
+    touch = recording.field(rider).distance(pose.apply(pose.inverse(T_world_rider), points), 2 * _BORNE) < _BORNE
+    centre = pose.apply(T_world_rider, centre_of(recording.bodies[rider].parts))
+    return bool(recording.bodies[rider].free and touch.any() and points[touch, 2].min() > centre[2])
+
+
+def riding_after(recording: Recording, load: str, step: int) -> set[str]:
+    return _riding(recording, load, np.arange(step, len(recording.demo)))
 
 
 def detours(up: pose.Array) -> pose.Array:

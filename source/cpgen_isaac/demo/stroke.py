@@ -69,7 +69,11 @@ def find_stroke(recording: Recording, constraint: Constraint, tool: np.ndarray) 
     shape = recording.shape(goal) if goal else Scale()
     docking = None
     if moves == "gripped" and goal and skill.lines_up is not False:
-        in_goal = pose.apply(T_goal_reference, track[np.arange(len(track)).clip(first, last)])
+        guided = pose.apply(
+            pose.inverse(T_reference_actor[first]), centre if constraint.pivot is None else constraint.pivot
+        )
+        way = pose.apply(T_reference_actor[np.arange(len(track)).clip(first, last)], guided)
+        in_goal = pose.apply(T_goal_reference, way)
         reach = np.linalg.norm(np.ptp(constraint.bounds, axis=0)[:2]) / 2 + MOVED
         is_near = np.linalg.norm(stand_offs(in_goal[first:], bounds)[:, :2], axis=1) < reach
         stands_up = pose.apply(T_world_goal, bounds)[:, 2].max() > recording.T_world_table[2] + MOVED
@@ -99,7 +103,8 @@ def _walls(recording: Recording, reference: str, goal: str, step: int) -> Walls 
     points, normals = (points - gaps[:, None] * normals)[is_wall], (normals - np.outer(normals @ up, up))[is_wall]
     towards = -pose.rotate(pose.inverse(T_goal_reference), normals)
     room = ((pose.apply(T_goal_reference, centre_of(parts)) - points) * normals).sum(1) - extent(parts, towards)
-    return Walls(reference, points, normals, towards, room)
+    meets = room > -_AGAINST  # Its outline says nothing about a wall that another part of it reaches past.
+    return Walls(reference, points[meets], normals[meets], towards[meets], room[meets]) if meets.any() else None
 
 
 def _nearest(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from cpgen_isaac.dataset.layout import Phase
 from cpgen_isaac.demo.constraint import Constraint
 from cpgen_isaac.generation.plan.level import levelled
 from cpgen_isaac.generation.plan.problem import EVERYTHING, NOTHING, Problem
+from cpgen_isaac.generation.plan.riding import Riders, rider_queries, riders_into
 from cpgen_isaac.generation.plan.rows import Rows
 from cpgen_isaac.generation.plan.skill_trajectory import SkillTrajectory
 from cpgen_isaac.generation.plan.transit import LEAST_CLEARANCE, plan_transit
@@ -25,6 +26,7 @@ from cpgen_isaac.robot.tensors import tensor
 from cpgen_isaac.task.sampling import FINGER_AT_START
 
 _TRANSIT_SPEED = 0.45  # m/s
+_SWINGING_SPEED = 0.08  # m/s, with something that hangs from the load. Smoothed starts then stay under 0.1 g.
 _TRANSIT_TURN_RATE = 1.5  # rad/s
 SKILL_LEVER = 0.15  # m: in a skill, turning 1 rad takes as long as moving this far.
 _TIGHT_FIT = 0.005  # m: a load that passes this near anything is slowed
@@ -91,7 +93,8 @@ def join_skills(
     for index, trajectory in enumerate(trajectories[1:], 1):
         q, finger = parts[-1].q[:, -1], parts[-1].finger[:, -1]
         skill = skill_waypoints(problem, index, trajectory)
-        transit, solved = transit_waypoints(problem, planner, skill[:, :1], q, finger, seeds)
+        riders = riders_into(problem, index, trajectories[index - 1])
+        transit, solved = transit_waypoints(problem, planner, skill[:, :1], q, finger, seeds, riders)
         blocked[~solved & (blocked < 0)] = index
         parts += [transit, skill]
     return Waypoints.join(parts, dim=1), blocked
@@ -108,7 +111,13 @@ def from_scene_start(
 
 
 def transit_waypoints(
-    problem: Problem, planner: Planner, goal: Waypoints, q: Tensor, finger: Tensor, seeds: Tensor
+    problem: Problem,
+    planner: Planner,
+    goal: Waypoints,
+    q: Tensor,
+    finger: Tensor,
+    seeds: Tensor,
+    riders: Riders | None = None,
 ) -> tuple[Waypoints, Tensor]:
     """From the arm at `q` (R, 7) and its fingers at `finger` (R,) to a skill's first waypoint, and whether (R,) it can.
 
@@ -123,10 +132,13 @@ def transit_waypoints(
         finger=torch.where(opens_late, finger[:, None], goal.finger),
         command=torch.where(opens_late, gripper_command(finger, problem.robot)[:, None], goal.command),
     )
-    paths = plan_transit(problem, planner, on_the_way.query(0.0), q, goal.q[:, 0], seeds)
-    if problem.method.level_carries and problem.skills[int(goal.skill[0, 0])].constraint.arrives_level:
+    query = on_the_way.query(0.0)
+    paths = plan_transit(problem, planner, query, q, goal.q[:, 0], seeds, rider_queries(query, riders or {}))
+    constraint = problem.skills[int(goal.skill[0, 0])].constraint
+    if problem.method.level_carries and constraint.arrives_level:
         paths = levelled(problem, on_the_way.query(LEAST_CLEARANCE), paths)
-    seconds = move_seconds(problem, paths.waypoints, _TRANSIT_SPEED, _TRANSIT_SPEED / _TRANSIT_TURN_RATE)
+    speed = _SWINGING_SPEED if constraint.swings else _TRANSIT_SPEED
+    seconds = move_seconds(problem, paths.waypoints, speed, _TRANSIT_SPEED / _TRANSIT_TURN_RATE)
     moves = replace(on_the_way[:, [0] * seconds.shape[1]], q=paths.waypoints, seconds=seconds)
 
     fingers_need = (goal.finger - finger[:, None]).abs() / gripper.speed + gripper.delay
@@ -165,7 +177,7 @@ def skill_waypoints(problem: Problem, index: int, trajectory: SkillTrajectory) -
         T_tool_held=trajectory.T_tool_held,
     )
     speed = torch.full_like(command, constraint.skill.speed)
-    if problem.method.slow_fits and constraint.segments[0].holds:
+    if problem.method.slow_fits and (constraint.segments[0].holds or constraint.pivot is not None):
         speed = _slowed_in_tight_fits(problem, waypoints, speed)
     in_contact = tensor(pressed | (constraint.moves_body & constraint.steers_push), problem.device, torch.bool)
     speed = torch.where(in_contact, speed.clamp(max=_CONTACT_SPEED), speed)

@@ -45,6 +45,8 @@ def _pushes(problem: Problem, steps: Waypoints, noise: np.ndarray) -> np.ndarray
 
     forbidden = (steps.hits(problem, steps.query(_KEEP_AWAY * size)) != FREE) | ~steps.before_contact
     forbidden |= _holds_a_pose(problem, steps)
+    swings = [each.constraint.swings for each in problem.skills]
+    forbidden |= tensor(swings, problem.device, torch.bool)[steps.skill.long()]
     forbidden[:, 0] = True
     # Widened by as far as the filter reaches, so that the smoothed envelope is still zero at every forbidden step.
     widened = max_pool1d(forbidden.float(), kernel_size=2 * REACH + 1, stride=1, padding=REACH)

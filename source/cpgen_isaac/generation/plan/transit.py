@@ -1,5 +1,6 @@
 """Free motion between skills: straight where that is clear, else up and over, else as the motion planner finds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -19,7 +20,7 @@ from cpgen_isaac.solver.keypoints import solve
 ROOMY, CRAMPED, LEAST_CLEARANCE = 0.01, 0.004, 0.001
 # m that a path keeps if it is taken without the planner: room for the perturbation, and for smoothing to cut corners.
 _LIFTED_CLEARANCE = 0.018
-_END_ZONE = 0.04  # m. Near its ends, which are close to objects, such a path only has to be free.
+_END_ZONE = 0.04  # m. Near its ends, which are close to objects, such a path may keep less.
 _RISES = (0.0, 0.04, 0.09, 0.16)  # m above the higher end, at which the tool crosses over.
 _SAMPLES_PER_LEG = 16  # At which `_LIFTED_CLEARANCE` is checked. That a path is free is checked all along it.
 # m: the steps that are tried away from a cramped start, the upward ones first.
@@ -28,15 +29,26 @@ _LINE_WAYPOINTS = 12  # Of a straight line of the tool, its ends included.
 
 
 def plan_transit(
-    problem: Problem, planner: Planner, query: CollisionQuery, start: Tensor, goal: Tensor, seeds: Tensor
+    problem: Problem,
+    planner: Planner,
+    query: CollisionQuery,
+    start: Tensor,
+    goal: Tensor,
+    seeds: Tensor,
+    riders: Sequence[CollisionQuery] = (),
 ) -> Paths:
-    """Joint paths from `start` to `goal`, each (R, J), among the bodies as `query` places them."""
+    """Joint paths from `start` to `goal`, each (R, J), among the bodies as `query` places them.
+
+    The `riders` are kept clear too, unless it takes the motion planner to find a way.
+    """
     method = problem.method
     via = _step_clear(problem, query, start) if method.step_clear else start
     if method.planner:
         paths = Paths(torch.stack([via, via, goal, goal], 1), torch.zeros_like(seeds, dtype=torch.bool))
         if method.lifted_transits:
-            paths = _try_straight_then_lifted(problem, query, paths)
+            paths = _try_straight_then_lifted(problem, [query, *riders], paths)
+            if riders and not paths.solved.all():
+                paths = _try_straight_then_lifted(problem, [query], paths)
         paths = _plan_unsolved(planner, query, paths, seeds)
     else:
         paths = _unchecked_line(problem, via, goal)
@@ -44,8 +56,12 @@ def plan_transit(
 
 
 def _step_clear(problem: Problem, query: CollisionQuery, start: Tensor) -> Tensor:
-    """`start`, or a roomier posture close by. A whole transit would otherwise be planned as tightly as it starts."""
-    cramped = where(problem.world.hits(_with_margin(query, CRAMPED), start[:, None])[:, 0] != FREE)
+    """`start`, or a roomier posture close by. A whole transit would otherwise be planned as tightly as it starts.
+
+    A load needs more room than the hand, since smoothing cuts the corner at which it has only just been drawn out.
+    """
+    needed = replace(query, margin=torch.where(query.held >= 0, _LIFTED_CLEARANCE, CRAMPED))
+    cramped = where(problem.world.hits(needed, start[:, None])[:, 0] != FREE)
     tried = cramped.repeat_interleave(len(_STEPS_CLEAR))
     T_base_tool = tool_pose(start[tried], problem.robot)
     T_base_tool[:, :3] += tensor(_STEPS_CLEAR, start.device).repeat(len(cramped), 1)
@@ -57,11 +73,12 @@ def _step_clear(problem: Problem, query: CollisionQuery, start: Tensor) -> Tenso
     return start.index_put((tried[first],), q[first, 0])
 
 
-def _try_straight_then_lifted(problem: Problem, query: CollisionQuery, straight: Paths) -> Paths:
+def _try_straight_then_lifted(problem: Problem, queries: Sequence[CollisionQuery], straight: Paths) -> Paths:
     """The straight moves (R, 4, J) where they are roomy, or else with their middle waypoints raised until they are."""
     waypoints = straight.waypoints.clone()
     T_base_ends = tool_pose(waypoints[:, [0, -1]], problem.robot)
-    solved = _is_roomy(problem, query, waypoints)
+    queries = [_with_end_margins(problem, query, waypoints[:, [0, -1]]) for query in queries]
+    solved = straight.solved | torch.stack([_is_roomy(problem, query, waypoints) for query in queries]).all(0)
     for rise in _RISES:
         rows = where(~solved)
         if not len(rows):
@@ -70,20 +87,26 @@ def _try_straight_then_lifted(problem: Problem, query: CollisionQuery, straight:
         T_base_above[..., 2] = T_base_above[..., 2].amax(1, keepdim=True) + rise
         middle = path[:, 1:3]
         middle[:] = follow_tool(problem, middle.flatten(0, 1), T_base_above.view(-1, 1, 7)).view_as(middle)
-        roomy = _is_roomy(problem, query[rows], path)
+        roomy = torch.stack([_is_roomy(problem, query[rows], path) for query in queries]).all(0)
         waypoints[rows[roomy]], solved[rows[roomy]] = path[roomy], True
     return Paths(waypoints, solved)
 
 
+def _with_end_margins(problem: Problem, query: CollisionQuery, ends: Tensor) -> CollisionQuery:
+    """With the clearance that each path must keep near its `ends` (R, 2, J): `CRAMPED`, if they have more than that."""
+    has_room = (problem.world.hits(_with_margin(query, CRAMPED + LEAST_CLEARANCE), ends) == FREE).all(1)
+    return replace(query, margin=torch.where(has_room, CRAMPED, LEAST_CLEARANCE))
+
+
 def _is_roomy(problem: Problem, query: CollisionQuery, path: Tensor) -> Tensor:
-    """Whether (R,) each path (R, W, J) is free, and keeps `_LIFTED_CLEARANCE` away from its ends."""
+    """Whether (R,) each path (R, W, J) keeps the query's margin, and `_LIFTED_CLEARANCE` away from its ends."""
     fractions = torch.linspace(0, 1, _SAMPLES_PER_LEG, device=path.device)[:, None]
     q = torch.lerp(path[:, :-1, None], path[:, 1:, None], fractions).flatten(1, 2)
     position = tool_pose(q, problem.robot)[..., :3]
     to_ends = (position[:, :, None] - position[:, None, [0, -1]]).norm(dim=-1)
     near_an_end = (to_ends < _END_ZONE).any(-1)
     clear = problem.world.hits(_with_margin(query, _LIFTED_CLEARANCE), q) == FREE
-    return (clear | near_an_end).all(1) & problem.world.paths_free(_with_margin(query, LEAST_CLEARANCE), path)
+    return (clear | near_an_end).all(1) & problem.world.paths_free(query, path)
 
 
 def _plan_unsolved(planner: Planner, query: CollisionQuery, paths: Paths, seeds: Tensor) -> Paths:
