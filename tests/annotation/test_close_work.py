@@ -1,4 +1,4 @@
-"""Loads that are guided, hung on or drawn out of something, and a push before a grasp. The demos are scripted."""
+"""Loads that are guided, hung on, stacked or drawn out of something, and a push before a grasp. From scripted demos."""
 
 from functools import cache
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from cpgen_isaac.annotation.choices import Choices, Topic, question
 from cpgen_isaac.annotation.propose import propose_skills
 from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.demo.extract import extract
@@ -22,19 +23,27 @@ from cpgen_isaac.task.registry import find_task
 from cpgen_isaac.task.sampling import source_scene
 
 pytestmark = pytest.mark.slow
-TASKS = Path(__file__).parents[2] / "scripts/benchmarks/fresh_tasks/set5"
+TASKS = Path(__file__).parents[2] / "scripts/benchmarks/fresh_tasks"
+
+
+def fresh_task(name):
+    return find_task(next(TASKS.glob(f"*/{name}")))
 
 
 @pytest.fixture(scope="module")
-def proposed(tmp_path_factory):
+def recorded(tmp_path_factory):
     @cache
-    def constraints(name):
-        task, path = find_task(TASKS / name), tmp_path_factory.mktemp(name) / "source.hdf5"
+    def task_and_demo(name):
+        task, path = fresh_task(name), tmp_path_factory.mktemp(name) / "source.hdf5"
         record_source(task, path, Simulator())
-        demo = read_source(path)
-        return extract(task, demo, propose_skills(task, demo))
+        return task, read_source(path)
 
-    return constraints
+    return task_and_demo
+
+
+@pytest.fixture(scope="module")
+def proposed(recorded):
+    return cache(lambda name: extract(*recorded(name), propose_skills(*recorded(name))))
 
 
 @pytest.mark.parametrize("section", [1.0, 1.25])
@@ -61,7 +70,7 @@ def test_a_load_does_not_step_off_what_it_has_hooked_and_carries_it_gently(propo
 
 
 def test_a_transit_knows_where_a_rider_hangs(proposed):
-    task, constraints = find_task(TASKS / "spool"), proposed("spool")
+    task, constraints = fresh_task("spool"), proposed("spool")
     problem = Problem([source_scene(task)], constraints, task.cell, Method(), "cpu")
     hooked = search(problem, torch.arange(1), problem.passes[0], Budget()).trajectories[-2]
     ((body, T_tool_roll),) = riders_into(problem, len(constraints) - 1, hooked).items()
@@ -74,3 +83,30 @@ def test_turns_of_a_reference_that_only_repeat_the_loads_are_left_out(proposed):
 
 def test_a_load_is_followed_from_above_the_mouth_of_its_holder(proposed):
     assert proposed("pipette")[-1].T_reference_actor[0, 2] > 0.09
+
+
+def test_a_moment_that_is_tied_to_no_body_stays_in_its_visit_and_so_does_each_dip(proposed):
+    assert [each.skill.reference for each in proposed("staining")] == ["carrier", "dye", "rinse", "blotter"]
+    assert len(proposed("staining")[2].turning_points) == 3
+
+
+def test_a_stack_is_held_by_its_outermost_part_and_approached_from_above_its_riders(proposed):
+    grasp = proposed("nest_cups")[-2]
+    assert grasp.riders == {"green": "red", "blue": "red"}
+    assert grasp.T_reference_actor[0, 2] > 0.11  # The top cup's rim is at 0.093.
+
+
+def test_the_transit_to_a_grasp_knows_where_the_riders_are(proposed):
+    task = fresh_task("nest_cups")
+    problem = Problem([source_scene(task)], proposed("nest_cups")[:-1], task.cell, Method(), "cpu")
+    searches = (search(problem, torch.arange(1), each, Budget()) for each in problem.passes)
+    *_, stacked, grasp = next(found for found in searches if not found.failures).trajectories
+    blue = problem.names.index("blue")
+    assert torch.equal(grasp.T_base_body[:, 0, blue], stacked.T_base_after[:, blue])
+
+
+def test_what_is_drawn_off_a_rail_may_go_as_far_as_that_reaches(recorded):
+    task, demo = recorded("peg_hook")
+    assert propose_skills(task, demo)[0].goal is None
+    grasp, _ = extract(task, demo, propose_skills(task, demo, Choices({question(Topic.GOAL): "display"})))
+    assert grasp.stroke.goal == "display" and grasp.stroke.docking

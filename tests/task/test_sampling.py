@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +9,7 @@ from cpgen_isaac.geometry import pose
 from cpgen_isaac.task.registry import find_task, installed_tasks
 from cpgen_isaac.task.sampling import sample_scene
 from cpgen_isaac.task.scene import Scene
+from cpgen_isaac.task.task import Placement
 from cpgen_tasks.objects.wine_rack import RACK, TOP, channel
 
 
@@ -43,6 +45,21 @@ def test_a_scene_depends_on_the_seed_and_the_attempt_alone():
         sample_scene(task, *key).to_json() for key in ((1, 5), (1, 5), (1, 6), (2, 5))
     )
     assert first == again and len({first, other_attempt, other_seed}) == 3
+
+
+@pytest.mark.parametrize(
+    ("apart", "keep_out", "cause"),
+    [(0.06, 0.04, "nearer than the sum of their `keep_out` radii, 40 and 40 mm"), (0.01, 0.0, "in overlap in 20 of")],
+)
+def test_with_no_room_for_a_scene_the_pair_and_the_cause_are_named(monkeypatch, apart, keep_out, cause):
+    monkeypatch.setattr("cpgen_isaac.task.sampling._MAX_SAMPLES", 20)
+    task = find_task("StackThree")
+    siblings = {
+        name: Placement((0.1, 0.1), (y, y), keep_out=keep_out, relative_to="cubeA")
+        for name, y in (("cubeB", 0.0), ("cubeC", apart))
+    }
+    with pytest.raises(UserError, match=f"cubeB and cubeC were {cause}"):
+        sample_scene(replace(task, placements={**task.placements, **siblings}), 0, 0)
 
 
 def test_factors_fill_their_range_and_keep_their_ties():

@@ -4,7 +4,7 @@ Where a straight lead-in or lead-out is free, nothing of the recorded way is nee
 until the actor is clear, and cut short wherever that loses no clearance. That rids it of tremor and overshoots.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -26,15 +26,22 @@ _FURTHEST_WAIT = 0.06  # m that the tool is followed while what it let go of com
 
 
 def approach_steps(
-    geometry: DemoGeometry, actor: Actor, reference: str, centre: np.ndarray, earliest: int, change: int, contact: int
+    geometry: DemoGeometry,
+    actor: Actor,
+    reference: str,
+    centre: np.ndarray,
+    earliest: int,
+    change: int,
+    contact: int,
+    riders: Sequence[str] = (),
 ) -> list[int]:
     """Up to `contact`, from before step `change`. `centre` is that of the actor's keypoints.
 
-    The reference may be a mere place, such as where a load lay at the start.
+    The reference may be a mere place, such as where a load lay at the start. The way starts clear of its `riders` too.
     """
     steps = np.array([contact, *range(change - 1, earliest - 1, -1)])
     if reference in actor.obstacles:
-        T_world_reference, leaves = geometry.T_world_body[reference], [reference]
+        T_world_reference, leaves = geometry.T_world_body[reference], [reference, *riders]
         T_reference_actor = pose.relative(T_world_reference[steps], actor.T_world_actor[steps])
         T = pose.compose(T_world_reference[contact], T_reference_actor)
         away = pose.rotate(pose.inverse(T_world_reference[contact]), actor.away(contact))

@@ -36,6 +36,13 @@ def pad_contacts(geometry: DemoGeometry, body: str, step: int) -> int:
     return int(((low < 0.002) & (high > -0.002)).sum())
 
 
+def width_between_pads(geometry: DemoGeometry, body: str, before: int, step: int) -> float:
+    """How far apart the pads stop on a body at `step`, if they close from where they are at step `before`."""
+    T_body_tool = pose.relative(geometry.T_world_body[body][step], geometry.demo.T_world_tool[step])
+    met = np.ma.masked_invalid(faces(geometry.fields[body], T_body_tool, geometry.opening(before))).compressed()
+    return float(np.ptp(met)) if len(met) else 0.0
+
+
 class GraspAnalysis:
     """The fingers come to `body` as they are at step `before`, and have settled on it at `step`."""
 

@@ -76,8 +76,18 @@ class HoldSkills:
             stop = hold.clear_step(min(visit.stop, limit), limit, visit.bodies[0], CLEAR, level=True)
             lift = self._way_from_the_grip(stop, visit.bodies[0], SNUG)
             symmetries, pace = self._that_keep_the_motion(symmetries, stop), skills.pace(hold.grip, lift, CAREFUL)
+        goal = self._choices.body(Topic.GOAL, hold.grip, [None, *self._drawn_off(lift[-1])])
         freedom = skills.freedom(hold.grip, symmetries, self._grasp.slack())
-        skills.add(f"grasp {self._body}", hold.grip, self._way_in + lift, self._body, **freedom, **pace)
+        skills.add(f"grasp {self._body}", hold.grip, self._way_in + lift, self._body, goal=goal, **freedom, **pace)
+
+    def _drawn_off(self, last: int) -> list[str]:
+        """The bodies that it leaves sideways by step `last`. A rail's end may be further off in another scene."""
+        hold, T = self._hold, self._hold.load.T_world_actor
+        if np.linalg.norm(T[last, :2] - T[hold.grip, :2]) < _ON_THE_SPOT:
+            return []
+        return [
+            name for name in filter(self._geometry.may_be_reference, hold.gaps) if hold.gaps[name][hold.grip] < TOUCH
+        ]
 
     def _work_at_the_ends(self, lift: list[int], place: str | None) -> list[Work]:
         """Motion that the straight way out or in would leave out: a twist, a last push, a long way close to a body."""
@@ -174,15 +184,16 @@ class HoldSkills:
 
     def _add_visit(self, visit: Visit, limit: int, is_last: bool, place: str | None) -> None:
         """Work at several bodies that are placed apart is followed from one to the other, or cut between them."""
-        first_at_each = {work.body: work for work in reversed(visit.main)}
+        surest = visit.main(self._body)
+        first_at_each = {work.body: work for work in reversed(surest)}
         main = sorted(first_at_each.values(), key=lambda work: work.start)
-        if visit.main[0].sign == Sign.MOVES or len({work.body.partition(".")[0] for work in main}) == 1:
-            main = [max(visit.main, key=lambda work: work.stop - work.start)]
+        if surest[0].sign == Sign.MOVES or len({work.body.partition(".")[0] for work in main}) == 1:
+            main = [max(surest, key=lambda work: work.stop - work.start)]
         names = [work.body for work in main]
         several = {"each": main, "from first to last": [main[0]]} if len(main) > 1 else {}
         options = dict(reversed(several.items())) if len(main) == 2 else several
         for name in dict.fromkeys([*names, *visit.bodies, *filter(None, [place if is_last else None])]):
-            own = [work for work in visit.parts if work.body == name] or [replace(visit.main[0], body=name)]
+            own = [work for work in visit.parts if work.body == name] or [replace(surest[0], body=name)]
             options[name] = [min(own, key=lambda work: (work.sign, work.start - work.stop))]
         answer = self._choices.pick(Topic.REFERENCE, visit.start, list(options))
         chosen, start = options[answer], visit.start

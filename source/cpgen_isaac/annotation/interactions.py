@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cpgen_isaac.annotation.demo_geometry import TOUCH, DemoGeometry
-from cpgen_isaac.annotation.grasping import pad_contacts
+from cpgen_isaac.annotation.grasping import pad_contacts, width_between_pads
 from cpgen_isaac.demo.recording import MOVED
 from cpgen_isaac.demo.stroke import COASTS
 from cpgen_isaac.demo.waypoints import coordinates
@@ -17,6 +17,7 @@ _CREEPING = 0.001  # m/s: a body that is slower stands still.
 _SEATED = 0.001  # m: a body that will shift less than this in the fingers has settled in them.
 _CARRIES_ON = 0.2  # s after a touch, in which what a body does is put down to that touch.
 _LETTING_GO = 2  # Steps after the fingers are told to open, which belong to the hold.
+_SAME_WIDTH = 0.0025  # m. Each face is found to 1 mm, so the pads may touch a body that seems this much narrower.
 _ONE_PUSH = 0.03  # m: touches are one push unless the gripper gets this far from the body in between.
 
 
@@ -48,8 +49,11 @@ def true_spans(mask: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _hold(geometry: DemoGeometry, movable: list[str], start: int, stop: int) -> Interaction | None:
-    """The body that is between the fingers after they have moved it further than closing on it could."""
-    best, found = 0, None
+    """The body that is between the fingers after they have moved it further than closing on it could.
+
+    Of several, such as nested cups, the pads touch only the widest. The others ride in it.
+    """
+    found: list[tuple[float, int, Interaction]] = []
     for body in movable:
         T_body_tool = pose.relative(geometry.T_world_body[body][start:stop], geometry.demo.T_world_tool[start:stop])
         track = geometry.track(body)[start:stop]
@@ -63,15 +67,18 @@ def _hold(geometry: DemoGeometry, movable: list[str], start: int, stop: int) -> 
         # An object may be lifted by a handle on a joint. It comes before its links, and so wins a tie.
         is_lifted = geometry.bodies[body].free and np.ptp(track[:, 2]) > 2 * MOVED
         parts = [name for name, each in geometry.bodies.items() if name == body or (is_lifted and each.owner == body)]
-        if (spots := max(pad_contacts(geometry, part, start + sure) for part in parts)) > best:
+        if spots := max(pad_contacts(geometry, part, start + sure) for part in parts):
             rise = moved - TOUCH if geometry.bodies[body].link else track[:, 2] - track[0, 2]
             slid = np.linalg.norm(tool[:, :2] - tool[0, :2], axis=1) > 3 * MOVED
             # The grasp is taken before the lift, from the first step at which the body lies in the fingers as then.
             last = np.flatnonzero((rise[: sure + 1] < _LEFT_GROUND) & ~slid[: sure + 1])[-1]
             in_body = coordinates(T_body_tool[: last + 1])
             grip = int((np.linalg.norm(in_body - in_body[-1], axis=1) < _SEATED).argmax())
-            best, found = spots, Interaction(body, start, stop, start + grip)
-    return found
+            width = max(width_between_pads(geometry, part, max(start - 1, 0), start + sure) for part in parts)
+            found.append((width, spots, Interaction(body, start, stop, start + grip)))
+    widest = max((width for width, _, _ in found), default=0.0)
+    touched = {hold: spots for width, spots, hold in found if width > widest - _SAME_WIDTH}
+    return max(touched, key=touched.__getitem__, default=None)
 
 
 def _still_hold(geometry: DemoGeometry, start: int, stop: int) -> Interaction | None:

@@ -75,11 +75,13 @@ class Proposer:
         before, lets_go = interaction.start - 1, interaction.stop <= last
         grasp, link = GraspAnalysis(geometry, body, before, grip), geometry.bodies[body].link
         gripper, earliest = geometry.gripper(before), skills.earliest(before)
-        way = approach_steps(geometry, gripper, body, np.zeros(3), earliest, interaction.start, grip)
+        arrival = interaction.stop if lets_go else self._success.best_step(grip + 1, min(interaction.stop - 1, last))
+        riders = self._hold(body, grip, arrival).riders if geometry.bodies[body].free else []
+        riders = [name for name in riders if geometry.bodies[name].free]
+        way = approach_steps(geometry, gripper, body, np.zeros(3), earliest, interaction.start, grip, riders)
         if skills.choices.pick(Topic.CUT, interaction.start, ["straight", "longer"]) == "longer":
             first = clear_step(geometry, gripper, body, np.arange(before, min(earliest, before) - 1, -1), 2 * CLEAR)
             way = [*skills.corners(first, before, body, SNUG), grip]
-        arrival = interaction.stop if lets_go else self._success.best_step(grip + 1, min(interaction.stop - 1, last))
         rest = skills.latest(arrival, last) if lets_go else arrival
         retreat = retreat_steps(geometry, geometry.gripper(arrival), arrival, geometry.rest(body, arrival, rest), rest)
         retreat = skills.waited(way + retreat, rest)[len(way) :]

@@ -64,10 +64,10 @@ class Visit:
     def stop(self) -> int:
         return max(work.stop for work in self.parts)
 
-    @property
-    def main(self) -> list[Work]:
-        """The parts with the surest sign."""
-        return [work for work in self.parts if work.sign == min(each.sign for each in self.parts)]
+    def main(self, load: str) -> list[Work]:
+        """The parts with the surest sign. What is tied to no body, such as being raised, is done where the rest is."""
+        placed = [work for work in self.parts if work.body != load] or self.parts
+        return [work for work in placed if work.sign == min(each.sign for each in placed)]
 
     @property
     def bodies(self) -> list[str]:

@@ -10,6 +10,7 @@ from cpgen_isaac.geometry import pose
 LEVER = 0.1  # m: a turn of 1 rad counts as a move of this length.
 _TOLERANCE = 0.0005
 _LOOP_GAP = 0.003
+_LEAST_RETURN = 0.005  # m. A path that goes back less far along its own line only trembles.
 _SPACING = 0.015
 
 
@@ -78,15 +79,27 @@ def deviations(points: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.nda
 
 
 def corners(points: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
-    """The indices of a polyline that stays within `tolerance` of `points`, by Ramer, Douglas and Peucker's method."""
+    """The indices of a polyline that stays within `tolerance` of `points`, by Ramer, Douglas and Peucker's method.
+
+    That alone would lose strokes to and fro along one line, as in dunking or sawing, so their ends are corners too.
+    """
     kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
     while spans:
         first, last = spans.pop()
-        errors = deviations(points[first : last + 1], points[first], points[last])
-        if errors.max() > tolerance:
+        errors, allowed = deviations(points[first : last + 1], points[first], points[last]), tolerance
+        if errors.max() <= allowed:
+            errors, allowed = _setbacks(points[first : last + 1]), max(2 * tolerance, _LEAST_RETURN)
+        if errors.max() > allowed:
             kept.add(worst := first + int(errors.argmax()))
             spans += [(first, worst), (worst, last)]
     return np.array(sorted(kept))
+
+
+def _setbacks(points: np.ndarray) -> np.ndarray:
+    """How far (N,) each point lies behind the furthest before it, on the way from the first to the last."""
+    chord = points[-1] - points[0]
+    along = points @ chord / max(np.linalg.norm(chord), 1e-12)
+    return np.maximum.accumulate(along) - along
 
 
 def _subdivide(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Proving a proposal, and searching for a better one while it fails.
 
-The first proposal runs in the demo's own scene and in drawn ones. While too many fail, each round
+The first proposal runs in the demo's own scene and a few drawn ones, and in the rest if it shows promise. While too
+many fail, each round
 
 1. tries the most promising changes to the best proposal so far, in a few of the scenes that it failed;
 2. tries the change that mended most of them, and all that helped taken together, in every scene;
@@ -28,8 +29,9 @@ from cpgen_isaac.task.task import Task
 _BUDGET = 40.0  # s of CPU time, with the first proposal. With the start-up, the command then takes under a minute.
 _ROUND = 32  # Episodes in which changes are tried at once,
 _PROBES = 4  # each in this many scenes,
-_FIRST_PROBES = 2  # or in this many while nothing is kept, since any success then stands out.
+_FIRST_PROBES = 2  # or in this many while the demo's scene or every drawn one fails, as any success then stands out.
 _FIRST_LOOK = [*OWN, *DRAWN[:5]]
+_AMPLE = 2 * len(DRAWN[5:])  # Episodes: with time for these, the other scenes leave half of it for trying changes.
 _LUCK = 1  # Drawn scenes that a sound proposal may fail, and that one may keep more than another, by chance.
 
 
@@ -74,13 +76,15 @@ class _ProposalSearch:
     def run(self) -> Proposal:
         self._report("trying the proposal in physics")
         self._ground.plan(self._best, _FIRST_LOOK)
-        if set(_FIRST_LOOK) - {*OWN, *self._best.failures}:  # Or else the rest would only use up the time.
-            self._ground.plan(self._best, DRAWN)
         self._ground.run()
+        if _is_sound(self._best) or (_works_at_all(self._best) and self._episodes_left() >= _AMPLE):
+            self._try_widely([self._best])
         while not _is_sound(self._best) and (changes := self._probe_changes()):
             for finalist in self._try_widely(self._finalists(changes)):
                 if _is_better(finalist, self._best):
                     self._best = finalist
+        if _redoes_demo(self._best):  # Any time that is left makes its yield better known.
+            self._try_widely([self._best])
         return self._best
 
     def _episodes_left(self) -> int:
@@ -92,7 +96,7 @@ class _ProposalSearch:
         failed = [number for number in self._best.failures if number not in OWN[1:]]
         changes: list[Proposal] = []
         waiting = self._proposals.changes_to(self._best)
-        probes = _PROBES if self._best.kept else _FIRST_PROBES
+        probes = _PROBES if _works_at_all(self._best) else _FIRST_PROBES
         while len(changes) * probes < _ROUND and self._episodes_left() >= probes + len(_FIRST_LOOK):
             if not (change := next(waiting, None)):
                 break
@@ -124,7 +128,7 @@ class _ProposalSearch:
         """The first in as many scenes as there is time for, and the others if there is time for all the scenes."""
         scenes = [*OWN, *DRAWN]
         proposals = proposals[: max(self._episodes_left() // len(scenes), 1)]
-        count = max(self._episodes_left() + _PROBES, len(_FIRST_LOOK))
+        count = max(self._episodes_left() + len(proposals[0].outcomes), len(_FIRST_LOOK)) if proposals else 0
         for proposal in proposals:
             self._ground.plan(proposal, scenes[:count])
         self._ground.run()
@@ -142,6 +146,10 @@ def _is_better(proposal: Proposal, best: Proposal) -> bool:
 
 def _redoes_demo(proposal: Proposal) -> bool:
     return bool(proposal.kept & set(OWN))
+
+
+def _works_at_all(proposal: Proposal) -> bool:
+    return _redoes_demo(proposal) and bool(proposal.kept & set(DRAWN))
 
 
 def _merit(proposal: Proposal) -> tuple[bool, int]:

@@ -1,5 +1,6 @@
 """Sampling scenes from a task's distributions."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -49,19 +50,40 @@ def sample_poses(task: Task, objects: Mapping[str, Instance], grip_force: float,
     ]
     obstacles = [box.part for box in task.cell.obstacles]
     joints = task.cell.robot_model.arm
+    too_near, overlapping = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for _ in range(_MAX_SAMPLES):
         spots = {name: [rng.uniform(*span) for span in (p.x, p.y, p.yaw)] for name, p in task.placements.items()}
         places = {name: on_table(task, objects, spots, name)[:2] for name in models}
-        if any(np.hypot(*np.subtract(places[a], places[b])) <= radii[a] + radii[b] for a, b in kept_apart):
+        if near := [
+            (a, b) for a, b in kept_apart if np.hypot(*np.subtract(places[a], places[b])) <= radii[a] + radii[b]
+        ]:
+            too_near.update(near)
             continue
         tips = {name: p.lying[int(rng.integers(len(p.lying)))] for name, p in task.placements.items() if p.lying}
         poses = poses_at(task, objects, spots, tips)
         arm = np.clip(rng.normal(task.cell.home, ARM_NOISE), joints.lower + 0.1, joints.upper - 0.1)
-        solids = [[part.moved(poses[name]) for part in model.parts_at_start] for name, model in models.items()]
-        if not any(overlap(a, b) for a, b in combinations([*solids, _wrist_and_hand(task.cell, arm), obstacles], 2)):
+        solids = {name: [part.moved(poses[name]) for part in model.parts_at_start] for name, model in models.items()}
+        solids |= {"the robot's hand": _wrist_and_hand(task.cell, arm), "the cell's obstacles": obstacles}
+        if not (pair := next(((a, b) for a, b in combinations(solids, 2) if overlap(solids[a], solids[b])), None)):
             return Scene(objects, poses, arm, grip_force, sample_response(task.cell, rng))
-    raise UserError(
-        f"{task.variant_name}: {_MAX_SAMPLES} samples left objects in overlap. Are they too large for their ranges?"
+        overlapping[pair] += 1
+    why = _why_no_scene(too_near, overlapping, radii)
+    raise UserError(f"{task.variant_name}: none of {_MAX_SAMPLES} samples gave a scene. {why}")
+
+
+def _why_no_scene(
+    too_near: Counter[tuple[str, str]], overlapping: Counter[tuple[str, str]], radii: Mapping[str, float]
+) -> str:
+    """Overlap is looked for only where the radii are kept, so any that was found is what ruled out the rest."""
+    (((a, b), count),) = (overlapping or too_near).most_common(1)
+    if overlapping:
+        return (
+            f"{a} and {b} were in overlap in {count} of the {overlapping.total()} that kept the `keep_out` radii. "
+            "Are they too large for their ranges?"
+        )
+    return (
+        f"In {count}, {a} and {b} were nearer than the sum of their `keep_out` radii, {1000 * radii[a]:.0f} and "
+        f"{1000 * radii[b]:.0f} mm. Lower `keep_out` in their placements, or move their ranges apart"
     )
 
 

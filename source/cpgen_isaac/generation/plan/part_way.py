@@ -69,6 +69,7 @@ class PartWayProblem(Problem):
         ends = first.segments[0].stop - 1, first.first_contact + 1, *first.turning_points, *first.waits
         self.approach_end = torch.full_like(self._rows, min(ends))
 
+        self.skills[0] = replace(self.skills[0], riders_from=0)  # The hand may be among them already.
         moved: set[str] = set()
         for index, constraint in enumerate(constraints):
             if constraint.link_positions.keys() - moved and constraint.moves_body.any():

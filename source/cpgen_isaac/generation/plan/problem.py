@@ -149,6 +149,8 @@ class Problem:
             aim=aim,
             T_reference_pushed=pushed,
             T_base_spot=spots,
+            # What rides on an object may stick out of it, so the transit to its grasp has to go round.
+            riders_from=int(constraint.starts_empty and constraint.segments[-1].holds),
         )
 
     def _shapes(self, constraint: Constraint, scene: Scene) -> _Shapes:
