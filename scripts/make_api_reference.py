@@ -33,6 +33,7 @@ SECTIONS = {
         "geometry.model": ["ObjectModel", "Link"],
         "geometry.part": ["box"],
         "geometry.solids": ["rod", "lathe", "tube", "frame"],
+        "geometry.pose": ["make", "from_rpy", "compose", "inverse", "relative"],
         "task.script": ["Script", "pointing_down"],
         "task.state": ["State"],
         "task.registry": ["find_task"],

@@ -48,7 +48,7 @@ class Script(ABC):
         self.move(pose.compose(self.tool, pose.make((0, 0, -distance))), mark=mark)
 
     def carry(self, T_base_object: np.ndarray, speed: float = 0.15, mark: str = "") -> None:
-        """Move so that the held object comes to a pose."""
+        """Move so that the object named in `close` or `pick` comes to a pose."""
         assert self._held, "carry needs an object in the hand"
         self.move(
             pose.compose(T_base_object, pose.relative(self.at(self._held, pose.IDENTITY), self.tool)), speed, mark
