@@ -29,7 +29,7 @@ def main() -> None:
     args = parser.parse_args()
     policy = load_policy(args.checkpoint)
     card = policy.card
-    (scene,) = card.unseen_scenes(find_task(card.task), 0, 1)
+    (scene,) = card.unseen_scenes(find_task(card.task), 0, [0])
     spent: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(args.steps + 10))
 
     with open_rehearsal(card.cell, size=(480, 854), flaws=list(Flaw)) as rehearsal, rehearsal.rig() as rig:

@@ -56,10 +56,11 @@ def trained(task: str, folder: Path, args: argparse.Namespace, method: str, obs:
 
 
 def learn(task: str, folder: Path, args: argparse.Namespace) -> Iterator[list[str]]:
-    """Demos | Practice episodes | New shapes | New poses only"""
+    """Minutes | Demos | Practice episodes | New shapes | New poses only"""
     result = learned(task, folder, args)
     poses = in_words(scored(task.removesuffix("G"), folder, args)) if task.endswith("G") else ""
-    yield [f"{result['demos']:,}", f"{result['practice_episodes']:,}", in_words(result), poses]
+    counts = [f"{result[name]:,}" for name in ("demos", "practice_episodes")]
+    yield [f"{result['minutes']:.1f}", *counts, in_words(result), poses]
 
 
 def ablation(task: str, folder: Path, args: argparse.Namespace) -> Iterator[list[str]]:

@@ -63,7 +63,7 @@ def test_an_episode_that_never_succeeds_fails_at_the_horizon_with_its_cause(
 
 
 def test_evaluation_scenes_are_not_those_of_a_dataset_with_the_same_seed(stack_dataset, tiny_card):
-    unseen = {scene.to_json() for scene in tiny_card(stack_dataset).unseen_scenes(TASK, 0, 20)}
+    unseen = {scene.to_json() for scene in tiny_card(stack_dataset).unseen_scenes(TASK, 0, range(20))}
     assert len(unseen) == 20 and not unseen & {sample_scene(TASK, 0, number).to_json() for number in range(20)}
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
@@ -33,6 +34,31 @@ def test_relabelling_steers_a_policy_that_goes_nowhere_towards_its_object(stack_
     cube = wave.samples["frames"][:, 1, 0]
     now, later = wave.samples["eef_pos"][:, 0], wave.samples["actions"][:, -1, :3]
     assert np.mean(np.linalg.norm(later - cube, axis=1) < np.linalg.norm(now - cube, axis=1)) > 0.8
+
+
+@pytest.mark.slow
+def test_scoring_on_workers_gives_what_evaluate_does(stack_dataset, tiny_card, train, tmp_path):
+    from cpgen_isaac.evaluation.config import EvaluationSettings
+    from cpgen_isaac.evaluation.evaluator import evaluate
+    from cpgen_isaac.learning.scoring import score
+    from cpgen_isaac.policy.checked import CheckedPolicy
+    from cpgen_isaac.policy.checkpoint import load_policy
+
+    train([stack_dataset], tiny_card(stack_dataset, name="points"), tmp_path, 1)
+    task, file = replace(find_task("StackThreeG"), horizon=12), tmp_path / "episodes.hdf5"
+    settings = EvaluationSettings(task, num_episodes=5, num_envs=2, camera_noise=True, output_file=file)
+
+    def stored_actions():
+        with h5py.File(file) as episodes:
+            found = {}
+            episodes.visititems(lambda name, item: found.update({name: item[()]} if name.endswith("actions") else {}))
+        return found
+
+    shared, shared_actions = score(tmp_path, settings, [], lambda _: None), stored_actions()
+    assert shared == evaluate(CheckedPolicy(load_policy(tmp_path)), settings)
+    assert shared["failed_episodes"] == [0, 1, 2, 3, 4] and len(shared_actions) >= 5
+    for name, actions in stored_actions().items():
+        np.testing.assert_allclose(np.hstack(shared_actions[name]), np.hstack(actions), atol=1e-3)
 
 
 @pytest.mark.slow

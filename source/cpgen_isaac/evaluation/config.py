@@ -1,8 +1,11 @@
 """What an evaluation runs, checked before any simulation starts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from cpgen_isaac.dataset.records import Simulator
 from cpgen_isaac.demo.constraint import Constraint
@@ -14,6 +17,8 @@ from cpgen_isaac.progress import notify
 from cpgen_isaac.robot.cell import Cell
 from cpgen_isaac.task.task import Task
 from cpgen_isaac.workcell.changes import CellChanges
+
+_NUM_ENVS = {"cpu": 50, "cuda": 512}  # Failing episodes keep their batch running, so a CPU gains from small ones.
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,12 @@ class EvaluationSettings:
     def __post_init__(self) -> None:
         if self.push:
             first_grasp(self.constraints)
+
+    def batches(self) -> list[list[int]]:
+        """The numbers of the episodes that run together. No batch's outcome depends on another's."""
+        size = self.num_envs or _NUM_ENVS[self.simulator.device.partition(":")[0]]
+        numbers = np.arange(self.num_episodes)
+        return [batch.tolist() for batch in np.array_split(numbers, math.ceil(len(numbers) / size))]
 
 
 def own_constraints(task: Task) -> list[Constraint]:

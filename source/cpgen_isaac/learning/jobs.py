@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from cpgen_isaac.dataset.records import Attempt
 from cpgen_isaac.dataset.writer import write_shard
 from cpgen_isaac.evaluation.closed_loop import roll_out
 from cpgen_isaac.evaluation.config import EvaluationSettings
-from cpgen_isaac.evaluation.evaluator import evaluate
+from cpgen_isaac.evaluation.evaluator import run_batch
+from cpgen_isaac.evaluation.results import Outcome
 from cpgen_isaac.generation.relabel import Correction, corrections
 from cpgen_isaac.generation.run.config import GenerationSettings
 from cpgen_isaac.generation.run.wave import run_attempts
@@ -78,8 +78,8 @@ def relabel(
     return _result(card, episodes, samples, started)
 
 
-def score(folder: Path, settings: EvaluationSettings, device: str, report: Report) -> dict[str, Any]:
-    return evaluate(CheckedPolicy(load_policy(folder, device)), settings, report)
+def score(folder: Path, settings: EvaluationSettings, numbers: list[int], device: str, report: Report) -> list[Outcome]:
+    return run_batch(CheckedPolicy(load_policy(folder, device)), settings, numbers, report)
 
 
 def _corrections(

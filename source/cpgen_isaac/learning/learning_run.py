@@ -1,7 +1,6 @@
 """One `learn` run from start to end: claim its folder, collect and train together, then score."""
 
 import time
-from concurrent.futures import wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +12,11 @@ from cpgen_isaac.dataset.shards import open_shards, resumed_file
 from cpgen_isaac.errors import UserError
 from cpgen_isaac.evaluation.config import EvaluationSettings
 from cpgen_isaac.generation.run.config import GenerationSettings
+from cpgen_isaac.generation.run.machine import usable_cores
 from cpgen_isaac.generation.run.workers import Worker
 from cpgen_isaac.learning import allotment
 from cpgen_isaac.learning.collector import Collector
+from cpgen_isaac.learning.scoring import score
 from cpgen_isaac.policy.card import Card, DatasetInfo
 from cpgen_isaac.policy.checkpoint import CARD, RESUME, WEIGHTS, read_card, write_card
 from cpgen_isaac.policy.config import TrainingConfig
@@ -49,6 +50,15 @@ def learn(settings: LearningSettings, workers: list[Worker], started: float, wat
         name=DEMOS, task_name=generation.task.name, settings=run.settings, objects=objects, demos=0, steps=0
     )
     card = Card(obs="depth_seg", cell=run.cell, recipe=settings.recipe, sources=(source,))
+    scoring = EvaluationSettings(
+        generation.task,
+        generation.simulator("cpu"),
+        settings.num_episodes,
+        generation.seed,
+        camera_noise=True,
+        output_file=folder.absolute() / EPISODES,
+        constraints=generation.sources[0],
+    )
     with ExitStack() as stack:
         stack.enter_context(claim_folder(folder))
         if not settings.resume and _holds_a_run(folder):
@@ -59,7 +69,8 @@ def learn(settings: LearningSettings, workers: list[Worker], started: float, wat
         collector.wait_for_demos(lambda text: watch(text, 0))
 
         budget, horizon = 60 * settings.minutes, generation.task.horizon
-        seconds = budget - allotment.scoring_seconds(collector.tallies["demos"], settings.num_episodes, horizon, budget)
+        episodes_a_core = settings.num_episodes // min(len(scoring.batches()), usable_cores())
+        seconds = budget - allotment.scoring_seconds(collector.tallies["demos"], episodes_a_core, horizon, budget)
         earlier = saved.minutes if (saved := saved_card(folder)) else 0.0
         collector.schedule(started - 60 * earlier, seconds, settings.relabel)
 
@@ -72,24 +83,12 @@ def learn(settings: LearningSettings, workers: list[Worker], started: float, wat
         )
         collector.stop()
 
-        scoring = EvaluationSettings(
-            generation.task,
-            generation.simulator("cpu"),
-            settings.num_episodes,
-            generation.seed,
-            camera_noise=True,
-            output_file=folder.absolute() / EPISODES,
-            constraints=generation.sources[0],
-        )
         demos, practice = collector.tallies["demos"], collector.tallies["practice"]
         source = source.model_copy(update={"demos": demos.successes, "steps": demos.steps})
         write_card(folder, read_card(folder).model_copy(update={"sources": (source,)}))
-        worker = max(workers, key=lambda worker: worker.started)
-        score = worker.submit("cpgen_isaac.learning.jobs:score", folder.absolute(), scoring)
         shards.finish(folder / DEMOS, max(shards.kept))
-        while wait([score], timeout=0.25).not_done:
-            watch(f"scoring: {worker.status()}", seconds / budget)
-    return score.result() | {
+        figures = score(folder.absolute(), scoring, workers, lambda text: watch(f"scoring: {text}", seconds / budget))
+    return figures | {
         "checkpoint": str(folder),
         "minutes": earlier + (time.monotonic() - started) / 60,
         "steps": trained["steps"],

@@ -1,5 +1,6 @@
 """A checkpoint's JSON: what its policy sees, where it was trained, and on what."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import ValidationInfo, field_validator
@@ -109,6 +110,6 @@ class Card(Schema):
             raise UserError(f"the checkpoint was trained on {self.task}, whose objects are {difference}")
 
     @staticmethod
-    def unseen_scenes(task: Task, seed: int, count: int) -> list[Scene]:
+    def unseen_scenes(task: Task, seed: int, numbers: Iterable[int]) -> list[Scene]:
         """Scenes that no dataset holds, whatever its seed."""
-        return [sample_scene(task, seed, _FIRST_UNSEEN + index) for index in range(count)]
+        return [sample_scene(task, seed, _FIRST_UNSEEN + number) for number in numbers]

@@ -67,7 +67,7 @@ def run(args: argparse.Namespace, out: TextIO) -> None:
     with ExitStack() as stack:
         policy = stack.enter_context(options.open_policy(args, given, device))
         task = _task(args, policy.info, given)
-        scenes = Card.unseen_scenes(_with_shapes(task, args.shapes), args.seed, args.num_trials)
+        scenes = Card.unseen_scenes(_with_shapes(task, args.shapes), args.seed, range(args.num_trials))
         folder = args.output_dir or Path("trials", time.strftime("%Y-%m-%d_%H%M%S"))
         results = Results(folder, _settings(args, task, scenes, flaws))
         options.load_masks(args, device)
