@@ -49,3 +49,11 @@ def test_a_proposal_that_fails_leaves_the_time_to_others(fails):
 def test_one_that_redoes_its_demo_and_stays_the_best_is_tried_in_every_scene(fails):
     first, best, _ = searched(24, fails, mendable=False)
     assert best is first and len(first.outcomes) == 22
+
+
+def test_a_change_that_mends_the_demos_scene_and_spoils_the_others_is_passed_over():
+    first, *harmful, sound = (Proposal({}, [None], [], []) for _ in range(5))
+    changes = iter([*harmful, sound])
+    ground = Ground(50, {first: OWN} | dict.fromkeys(harmful, DRAWN[::2]))
+    proposals = SimpleNamespace(first=first, changes_to=lambda _: changes, with_answers=lambda _: None)
+    assert _ProposalSearch(proposals, ground, ignore, 0.0).run() is sound

@@ -3,7 +3,8 @@
 The first proposal runs in the demo's own scene and a few drawn ones, and in the rest if it shows promise. While too
 many fail, each round
 
-1. tries the most promising changes to the best proposal so far, in a few of the scenes that it failed;
+1. tries the most promising changes to the best proposal so far, in a few of the scenes that it failed, and if it failed
+   in very few, those that help also in some that it kept;
 2. tries the change that mended most of them, and all that helped taken together, in every scene;
 3. takes the better of those two as the best, if it is clearly better.
 """
@@ -80,6 +81,7 @@ class _ProposalSearch:
         if _is_sound(self._best) or (_works_at_all(self._best) and self._episodes_left() >= _AMPLE):
             self._try_widely([self._best])
         while not _is_sound(self._best) and (changes := self._probe_changes()):
+            self._look_for_harm(changes)
             for finalist in self._try_widely(self._finalists(changes)):
                 if _is_better(finalist, self._best):
                     self._best = finalist
@@ -107,8 +109,16 @@ class _ProposalSearch:
         self._ground.run()
         return changes
 
+    def _look_for_harm(self, changes: list[Proposal]) -> None:
+        """Almost any change mends one unlucky scene. The scenes that the best keeps show which of them do no harm."""
+        kept = sorted(self._best.kept & set(DRAWN))
+        for change in _helpful(changes)[: _ROUND // _PROBES]:
+            if self._episodes_left() >= _PROBES + len(_FIRST_LOOK):
+                self._ground.plan(change, kept[: _PROBES - len(change.outcomes)])
+        self._ground.run()
+
     def _finalists(self, changes: list[Proposal]) -> list[Proposal]:
-        helpful = sorted((change for change in changes if change.kept), key=_merit, reverse=True)
+        helpful = _helpful(changes)
         if not (helpful or self._best.kept):  # It has two faults, and mending one would only let it get further.
             probes = list(changes[0].outcomes)
             furthest = max(changes, key=lambda change: change.progress(probes))
@@ -133,6 +143,11 @@ class _ProposalSearch:
             self._ground.plan(proposal, scenes[:count])
         self._ground.run()
         return proposals
+
+
+def _helpful(changes: list[Proposal]) -> list[Proposal]:
+    """Those that keep a scene, the best first."""
+    return sorted((change for change in changes if change.kept), key=_merit, reverse=True)
 
 
 def _is_better(proposal: Proposal, best: Proposal) -> bool:
