@@ -1,5 +1,6 @@
 """Loads that are guided, hung on, stacked or drawn out of something, and a push before a grasp. From scripted demos."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from cpgen_isaac.generation.plan.search import search
 from cpgen_isaac.geometry import pose
 from cpgen_isaac.geometry.shape import Scale
 from cpgen_isaac.rollout.scripted import record_source
+from cpgen_isaac.task.predicates import near
 from cpgen_isaac.task.registry import find_task
 from cpgen_isaac.task.sampling import source_scene
 
@@ -56,6 +58,13 @@ def test_a_bolt_of_any_size_stays_on_its_axis(proposed, section):
 
 def test_only_the_walls_that_its_outline_meets_move_the_end_of_a_drag(proposed):
     assert proposed("barrel_bolt")[0].stroke.walls.room.min() > -0.02
+
+
+def test_a_short_move_is_a_slip_only_if_success_does_not_need_it(recorded):
+    task, demo = recorded("shelve_book")
+    assert [skill.reference for skill in propose_skills(task, demo)] == ["second", "returned", "rack"]
+    anywhere = replace(task, success=lambda state: near(state, ("returned", "base"), ("rack", "returned"), 0.012))
+    assert [skill.reference for skill in propose_skills(anywhere, demo)] == ["returned", "rack"]
 
 
 def test_what_is_pushed_and_then_grasped_is_pushed_to_a_place_from_the_demos_side(proposed):

@@ -162,14 +162,19 @@ def _is_dispensable(success: SuccessReplay, interaction: Interaction, last: int,
     moved = np.linalg.norm(track[last] - track[interaction.start])
     if interaction.grip is None and taken_later:
         return bool(moved < _SLIP)  # Or else it was pushed to where it can be grasped.
-    if interaction.grip is None:  # Had it not been pushed, what is put on it later would have gone where it was.
-        undo = pose.compose(before, pose.inverse(after))
-        return success.survives(undo, body) or success.survives(undo, body, *carried_later)
+    undo = pose.compose(before, pose.inverse(after))
+    if interaction.grip is None:
+        return _could_stay(success, undo, body, carried_later)
     if _is_turned_over(before, after):
         return False  # Perhaps for a better grasp.
     if moved < 2 * MOVED:
-        return len(later) > 0
+        return len(later) > 0 and (taken_later or _could_stay(success, undo, body, carried_later))
     # What is dropped on the table and taken again was fumbled. What is put on something else was handed over.
     load = geometry.actor(body, [name for name in geometry.bodies if name != body])
     handed_over = moved > _SLIP and nearest_body(geometry, load, last) is not None
     return taken_later and later[0].body == body and not handed_over
+
+
+def _could_stay(success: SuccessReplay, undo: np.ndarray, body: str, carried_later: Sequence[str]) -> bool:
+    """Whether success holds with a body's move undone. What is put on it later would then have gone where it was."""
+    return success.survives(undo, body) or success.survives(undo, body, *carried_later)
