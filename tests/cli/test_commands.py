@@ -73,6 +73,7 @@ def test_replayed_actions_succeed(cpgen, stack_dataset):
     }
 
 
+@pytest.mark.slow
 def test_render_changes_the_images_and_nothing_else(cpgen, stack_dataset, tmp_path):
     (tmp_path / "cell.yaml").write_text("cameras: {front: {width: 48, height: 32}, wrist: {width: 16, height: 16}}")
     result = cpgen(
@@ -93,6 +94,7 @@ def test_render_changes_the_images_and_nothing_else(cpgen, stack_dataset, tmp_pa
     assert new["obs/front_rgb"].shape[1:] == (32, 48, 3) and new["obs/front_rgb"].std(0).max() > 20
 
 
+@pytest.mark.slow
 def test_a_run_that_keeps_nothing_says_why_and_its_attempts_can_be_watched(cpgen, tmp_path):
     output = tmp_path / "lift.hdf5"
     result = cpgen(

@@ -66,6 +66,7 @@ def assert_statistics_describe(dataset, frames):
             assert stats[name].ravel() == pytest.approx(expected, rel=1e-5, abs=1e-6), (key, name)
 
 
+@pytest.mark.slow
 def test_lerobot_loads_every_value_unchanged_from_an_export_made_without_isaac_lab(stack_dataset, tmp_path, load):
     folder = tmp_path / "new folder/stack"
     result = run_without(["isaaclab", "ovphysx", "warp", "pxr"], "export", stack_dataset, "--output_file", folder)

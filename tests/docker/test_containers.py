@@ -35,6 +35,7 @@ def test_compose_gives_each_service_the_gpus_and_the_data(tmp_path):
     assert not any("deploy" in service for service in compose("compose.yaml", "compose.cpu.yaml").values())
 
 
+@pytest.mark.slow
 def test_the_training_images_own_commands_install_and_train(stack_dataset, tmp_path):
     dockerfile, image, data = (ROOT / "docker/train.Dockerfile").read_text(), tmp_path / "image", tmp_path / "data"
     for pattern in re.findall("^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):

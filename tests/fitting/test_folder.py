@@ -26,6 +26,7 @@ def write_obj(path, parts, unit=1.0):
     return path
 
 
+@pytest.mark.slow
 def test_files_and_assets_are_fitted_once_and_a_poor_fit_is_left_out_with_a_picture(mugs, tmp_path):
     folder, warnings, mug = tmp_path / "mugs", [], mugs["round_high_straight_0"]
     file = write_obj(folder / "In Millimetres.OBJ", mug.parts, 0.001)

@@ -43,6 +43,7 @@ def problems(check):
     return {(each.about, each.name): each for each in check.findings if each.level == "problem"}
 
 
+@pytest.mark.slow
 def test_a_range_out_of_reach_is_narrowed_to_one_that_works(tmp_path, device):
     placement = "Placement((-0.2, {}), (-0.2, 0.2))"
     far = changed(tmp_path / "far", "Lift", {ON_THE_TABLE: placement.format(0.39)})
@@ -58,6 +59,7 @@ def test_a_range_out_of_reach_is_narrowed_to_one_that_works(tmp_path, device):
     assert sum(not attempt.failure for attempt in again) >= 15
 
 
+@pytest.mark.slow
 def test_a_scale_too_wide_for_the_gripper_through_the_command(cpgen, tmp_path):
     wide = changed(tmp_path / "wide", "Lift", {ON_THE_TABLE: "Placement((0, 0), (0, 0))"})
     output = tmp_path / "check.hdf5"
@@ -90,6 +92,7 @@ def test_a_range_wholly_out_of_reach(tmp_path, device):
     assert found["range", "cube x"].change == "move it towards 0"
 
 
+@pytest.mark.slow
 def test_a_wrong_reference(tmp_path, device):
     """The demo's own scene still works, and the failures show only at the end of the last skill."""
     wrong = changed(tmp_path / "wrong", "StackThree", {"reference: cubeB": "reference: cubeC"}, "skills.yaml")

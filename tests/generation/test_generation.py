@@ -102,12 +102,14 @@ def test_an_obstacle_in_the_cell_is_planned_around(device, tmp_path):
         assert tool[np.abs(tool[:, 1] - 0.13) < 0.01, 2].min() > 0.112
 
 
+@pytest.mark.slow
 def test_longer_fingers_and_a_lower_table_need_no_new_demo(device):
     assert (
         len(kept(GenerationSettings("MugHangingG", cell_file=ROOT / "docs/examples/long_fingers.yaml"), 6, device)) >= 4
     )
 
 
+@pytest.mark.slow
 def test_the_baselines_see_the_same_scenes_and_only_ours_and_the_papers_follow_the_shape(device):
     tall = {"cubeA": (1.4, 1.4), "cubeB": (1.4, 1.4)}
     runs = {

@@ -26,6 +26,7 @@ def press(page, keys):
     return act(page, lambda: [page.keyboard.press(key) for key in keys])
 
 
+@pytest.mark.slow
 def test_mouse_keys_and_undo_and_nothing_is_lost_with_the_tab_or_the_process(served, tab, drag_up_arrow, tmp_path):
     server = served("record", "--task", "Lift", "--output_file", "lift.hdf5")
     assert server.url.startswith("http://127.0.0.1:")

@@ -14,6 +14,7 @@ from cpgen_isaac.viewer import clips, plots
 from cpgen_isaac.viewer.html_report import HtmlReport
 
 
+@pytest.mark.slow
 def test_the_page_stands_alone_plays_its_clips_and_keeps_text_as_text(cpgen, tab, small_dataset, hostile, tmp_path):
     assert cpgen("report", small_dataset, "--output_file", tmp_path / "report.html").returncode == 0
     with tab((tmp_path / "report.html").as_uri()) as page:
