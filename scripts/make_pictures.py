@@ -1,8 +1,6 @@
 """Make the docs' gallery, with a picture of each task on several drawn shapes, and the README's animations."""
 
 import argparse
-from collections.abc import Sequence
-from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -54,19 +52,19 @@ def animation(tasks: list[str]) -> None:
 
 
 def policies(folders: list[Path]) -> None:
-    """The first success of each of an even number of runs of `learn`."""
+    """The first success of each run of `learn`, side by side."""
     clips = []
     for folder in folders:
         with open_dataset(folder / "episodes.hdf5") as dataset:
-            clips += quickened([dataset.demo(0)], dataset.run.cell, dataset.run.simulator("cpu"))
-    save_animation("policies.webp", list(batched(clips, 2)))
+            clips.append(quickened([dataset.demo(0)], dataset.run.cell, dataset.run.simulator("cpu")))
+    save_animation("policies.webp", clips)
 
 
 def quickened(episodes: list[Attempt], cell: Cell, simulator: Simulator) -> list[np.ndarray]:
     return render_clips(episodes, cell, simulator, 2 * TILE, [episode.steps[::3] for episode in episodes])
 
 
-def save_animation(name: str, columns: list[Sequence[np.ndarray]]) -> None:
+def save_animation(name: str, columns: list[list[np.ndarray]]) -> None:
     frames = [
         Image.fromarray(
             np.hstack([np.vstack([clip[min(t, len(clip) - 1)] for clip in column]) for column in columns])
