@@ -62,7 +62,8 @@ def test_only_the_walls_that_its_outline_meets_move_the_end_of_a_drag(proposed):
 
 def test_a_short_move_is_a_slip_only_if_success_does_not_need_it(recorded):
     task, demo = recorded("shelve_book")
-    assert [skill.reference for skill in propose_skills(task, demo)] == ["second", "returned", "rack"]
+    slide, *_ = propose_skills(task, demo)
+    assert (slide.reference, slide.goal) == ("second", "first")  # It ends against that book.
     anywhere = replace(task, success=lambda state: near(state, ("returned", "base"), ("rack", "returned"), 0.012))
     assert [skill.reference for skill in propose_skills(anywhere, demo)] == ["returned", "rack"]
 

@@ -23,6 +23,7 @@ from cpgen_isaac.annotation.symmetries import keeps_surface
 from cpgen_isaac.annotation.visiting import VisitAnalysis
 from cpgen_isaac.annotation.visits import Sign, Visit, Work, as_visits, find_work
 from cpgen_isaac.demo import ends
+from cpgen_isaac.demo.recording import MOVED
 from cpgen_isaac.demo.skills import Symmetry
 from cpgen_isaac.geometry import pose
 
@@ -137,7 +138,7 @@ class HoldSkills:
         hold, body = self._hold, self._body
         way = self._way_in + self._way_from_the_grip(hold.arrival, body, tolerance) + self._retreat
         T = hold.load.T_world_actor[[hold.grip, hold.arrival]]
-        goal = place if place != body and np.linalg.norm(T[1, :2] - T[0, :2]) > _ON_THE_SPOT else None
+        goal = place if place != body and self._is_aimed(*T) else None
         symmetries = self._grasp.symmetries()
         if goal:  # It is aimed whichever way it is held, but it then arrives turned.
             symmetries = tuple(filter(self._arrives_alike, symmetries))
@@ -155,6 +156,13 @@ class HoldSkills:
         self._skills.add(
             name, hold.grip, way, body, goal=goal, lines_up=lines_up, **freedom, **self._skills.pace(hold.grip, way)
         )
+
+    def _is_aimed(self, before: np.ndarray, after: np.ndarray) -> bool:
+        """Whether the body goes far across the table, or only a little way, but one that success needs."""
+        distance = np.linalg.norm(after[:2] - before[:2])
+        if not MOVED < distance <= _ON_THE_SPOT or self._success.is_taken_after(self._body, self._hold.arrival):
+            return bool(distance > _ON_THE_SPOT)
+        return not self._success.survives(pose.make((*before[:2] - after[:2], 0)), self._body)
 
     def _way_from_the_grip(self, last: int, body: str, tolerance: float) -> list[int]:
         """It is followed more closely than `tolerance`, where the load has too little play for that."""
