@@ -160,9 +160,12 @@ class HoldSkills:
     def _is_aimed(self, before: np.ndarray, after: np.ndarray) -> bool:
         """Whether the body goes far across the table, or only a little way, but one that success needs."""
         distance = np.linalg.norm(after[:2] - before[:2])
-        if not MOVED < distance <= _ON_THE_SPOT or self._success.is_taken_after(self._body, self._hold.arrival):
-            return bool(distance > _ON_THE_SPOT)
-        return not self._success.survives(pose.make((*before[:2] - after[:2], 0)), self._body)
+        if distance > _ON_THE_SPOT:
+            return True
+        if distance <= MOVED or self._success.is_taken_after(self._body, self._hold.arrival):
+            return False
+        slide_back = pose.make((*before[:2] - after[:2], 0))
+        return not self._success.survives(slide_back, self._body)
 
     def _way_from_the_grip(self, last: int, body: str, tolerance: float) -> list[int]:
         """It is followed more closely than `tolerance`, where the load has too little play for that."""
